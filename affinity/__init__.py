@@ -1,0 +1,1 @@
+"""Website communities from access logs, after Liu and Ansari (2014)."""

@@ -1,0 +1,5 @@
+import sys
+
+from affinity.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Questions that a result or a store can answer."""

@@ -1,0 +1,98 @@
+"""Flags from settings classes, and any flag from a TOML file."""
+
+import argparse
+import dataclasses
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Any, NoReturn
+
+from affinity.errors import UsageError
+from affinity.settings import Settings, flag_name, switch
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation in a nightly job would break when a later release adds a similar flag.
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See '{self.prog} --help'.")
+
+
+def add_settings(parser: argparse.ArgumentParser, settings: type[Settings], title: str, defaults: bool = True) -> None:
+    """One flag for each field. Only given flags reach `args`: read them with `settings.pick(vars(args))`."""
+    group = parser.add_argument_group(title)
+    for field in dataclasses.fields(settings):
+        description = field.metadata["help"].replace("%", "%%")
+        if field.metadata["parse"] is switch:
+            kind: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+        else:
+            kind = {"metavar": field.metadata["metavar"]}
+            if defaults and field.default not in (None, ()):
+                description += f" (default: {field.default})"
+        group.add_argument(flag_name(field.name), dest=field.name, default=argparse.SUPPRESS, help=description, **kind)
+
+
+def add_master(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--master", metavar="URL", help="Spark's master (default: what spark-submit set, else local)")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON for programs instead of tables")
+
+
+def parse_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+    """Parse `argv`. Values from `--config` stand in for flags that it lacks."""
+    command = _chosen_command(parser, argv)
+    command.add_argument("--config", metavar="FILE", help="a TOML file of flags; the command line wins over it")
+    early = Parser(prog=command.prog, add_help=False)
+    early.add_argument("--config")
+    path = early.parse_known_args(argv)[0].config
+    if path is not None:
+        _apply_config(command, path)
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:
+        command.error(f"unknown argument {_with_suggestion(unknown[0], list(command._option_string_actions))}")
+    return args
+
+
+def _chosen_command(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.ArgumentParser:
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction) and argv and argv[0] in action.choices:
+            return _chosen_command(action.choices[argv[0]], argv[1:])
+    return parser
+
+
+def _apply_config(command: argparse.ArgumentParser, path: str) -> None:
+    try:
+        values = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"Cannot read the config file {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise UsageError(f"{path} is not TOML in UTF-8: {error}.") from None
+    actions = {
+        action.option_strings[0].removeprefix("--"): action
+        for action in command._actions
+        if action.option_strings and action.dest not in ("help", "config")
+    }
+    mistakes = []
+    for key, value in values.items():
+        action = actions.get(key.replace("_", "-"))
+        if action is None:
+            mistakes.append(f"{path}: '{command.prog}' has no setting {_with_suggestion(key, list(actions))}")
+        elif (action.nargs == 0) != isinstance(value, bool):
+            mistakes.append(f"{path}: {key} {'must' if action.nargs == 0 else 'cannot'} be true or false")
+        elif action.choices is not None and value not in action.choices:
+            mistakes.append(f"{path}: {key} must be one of {', '.join(action.choices)}, not {value!r}")
+        else:
+            # As text, a value passes through the same checks as a typed flag.
+            action.default = value if isinstance(value, bool | list) else str(value)
+            action.required = False
+    if mistakes:
+        raise UsageError("\n".join(mistakes))
+
+
+def _with_suggestion(word: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(word.partition("=")[0], known, n=1)
+    return f"'{word}'" + (f" (did you mean '{close[0]}'?)" if close else "")

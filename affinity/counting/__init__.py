@@ -1,0 +1,1 @@
+"""Visits to audience sizes and shared users, on Spark."""

@@ -1,0 +1,1 @@
+"""Weights, threshold, influence and communities: NumPy and SciPy, no Spark, no files."""

@@ -1,0 +1,46 @@
+"""What the method finds. Sites are their numbers in `Counts`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Edges:
+    """Directed edges, as parallel arrays ordered by src, then dst."""
+
+    src: np.ndarray
+    dst: np.ndarray
+    shared_users: np.ndarray
+    affinity: np.ndarray
+    lift: np.ndarray
+    weight: np.ndarray  # what is compared with tau
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The chosen tau, why, and the sweep behind it."""
+
+    tau: float
+    rule: str  # a short code, such as "given"
+    reason: str  # the same as a sentence
+    taus: np.ndarray
+    edges: np.ndarray  # how many at each of `taus`
+    fit: np.ndarray  # Eq. 9 at each of `taus`; NaN where it is undefined
+
+
+@dataclass(frozen=True)
+class Community:
+    seed: int
+    influence: float
+    members: np.ndarray  # the seed first, then by falling audience
+    nested: tuple["Community", ...] = ()  # seeds that were skipped because they lie inside this one
+
+
+@dataclass(frozen=True)
+class Findings:
+    threshold: Threshold
+    edges: Edges  # the sparsified graph: weight >= tau
+    communities: tuple[Community, ...]  # by rank
+    universal: np.ndarray  # sites visited by nearly everyone
+    notes: tuple[str, ...]  # sentences that the reader of the result should see

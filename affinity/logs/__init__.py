@@ -1,0 +1,1 @@
+"""Log files in, (user, site, time, bytes) out."""

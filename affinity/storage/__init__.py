@@ -1,0 +1,1 @@
+"""Result folders and the daily store: the only code that knows file systems."""

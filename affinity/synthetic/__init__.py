@@ -1,0 +1,1 @@
+"""Seeded operator-like captures with planted communities."""
