@@ -1,0 +1,131 @@
+"""Starts Spark, or joins the one that is running. Importing this module does not import PySpark."""
+
+import os
+import shutil
+import sys
+import tempfile
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from affinity.errors import SetupError, UsageError
+from affinity.progress import log
+
+if TYPE_CHECKING:
+    from pyspark import SparkContext
+    from pyspark.sql import SparkSession
+
+# Each gives way to a value from spark-submit or spark-defaults.conf.
+DEFAULTS = {
+    "spark.app.name": "affinity",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.rdd.compress": "false",  # blocks are packed already
+    "spark.buffer.size": "1048576",
+    "spark.shuffle.file.buffer": "256k",
+}
+LOCAL_DEFAULTS = {
+    "spark.ui.enabled": "false",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.shuffle.compress": "false",
+    "spark.locality.wait": "0",
+}
+HEAP_MB_PER_CORE = 768  # a task may hold a whole remote file twice
+_master: str | None = None
+
+
+def configure(master: str | None) -> None:
+    """Choose the master for the Spark that may start later."""
+    global _master
+    _master = master
+
+
+def on_cluster() -> bool:
+    """Whether Spark's own Hadoop settings may be in force."""
+    return _submitted() or _running() is not None or not (_master or "local").startswith("local")
+
+
+def spark_context() -> "SparkContext":
+    """The running context. Most work needs only this, which starts seconds sooner than Spark SQL."""
+    return _running() or _start()
+
+
+def spark_session(catalog: bool = False) -> "SparkSession":
+    """The running session. With `catalog`, a new one also sees the tables of a configured Hive metastore."""
+    from pyspark.sql import SparkSession
+
+    context = spark_context()
+    builder = SparkSession.builder
+    if catalog and _jvm(context).Thread.currentThread().getContextClassLoader().getResource("hive-site.xml"):
+        builder = builder.enableHiveSupport()
+    return builder.getOrCreate()
+
+
+def _jvm(context: "SparkContext") -> Any:
+    return context._jvm
+
+
+def _submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def _running() -> "SparkContext | None":
+    return sys.modules["pyspark"].SparkContext._active_spark_context if "pyspark" in sys.modules else None
+
+
+def _start() -> "SparkContext":
+    from py4j.protocol import Py4JJavaError
+    from pyspark import SparkConf, SparkContext
+    from pyspark.errors import PySparkException
+
+    log.info("Starting Spark")
+    SparkContext._ensure_initialized(gateway=SparkContext._gateway or (None if _submitted() else _launch_jvm()))
+    conf = SparkConf()
+    if _master:
+        conf.setMaster(_master)
+    if conf.get("spark.app.name") == "pyspark-shell":
+        conf.setAppName(DEFAULTS["spark.app.name"])
+    local = (conf.get("spark.master") or "local").startswith("local")
+    for key, value in (DEFAULTS | (LOCAL_DEFAULTS if local else {})).items():
+        conf.setIfMissing(key, value)
+    if local:
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    try:
+        return SparkContext(conf=conf)
+    except (Py4JJavaError, PySparkException) as error:
+        cause = error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else str(error)
+        raise SetupError(f"Spark could not start with the master {conf.get('spark.master')}: {cause}") from None
+
+
+def _launch_jvm() -> Any:
+    """Start the JVM with a heap sized to the machine, and its log out of the user's way."""
+    from pyspark import SparkConf
+    from pyspark.find_spark_home import _find_spark_home
+    from pyspark.java_gateway import launch_gateway
+
+    _require_java()
+    os.environ.setdefault("SPARK_HOME", _find_spark_home())
+    machine_mb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
+    heap_mb = max(1024, min(machine_mb // 4, 512 + HEAP_MB_PER_CORE * (os.cpu_count() or 1)))
+    os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{heap_mb}m")
+    conf = SparkConf(loadDefaults=False).setAll([("spark.master", _master)] if _master else [])
+    with ExitStack() as stack:
+        kept = os.environ.get("AFFINITY_SPARK_LOG")
+        jvm_log = stack.enter_context(open(kept, "a+b") if kept else tempfile.TemporaryFile())
+        try:
+            return launch_gateway(conf, popen_kwargs={"stdout": jvm_log, "stderr": jvm_log})
+        except RuntimeError:
+            jvm_log.seek(0)
+            said = [line for line in jvm_log.read().decode(errors="replace").splitlines() if line[:1].strip()][-3:]
+            if any("Master must" in line for line in said):
+                raise UsageError(f"--master must be yarn, local[N] or a Spark URL, not {_master!r}") from None
+            raise SetupError("\n".join(["Spark could not start. It needs Java 17 or later, and said:", *said])) from None
+
+
+def _require_java() -> None:
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
+        found = f"JAVA_HOME is {home}, which holds no bin/java" if home else "There is no java on the PATH"
+        raise SetupError(
+            f"{found}. Spark needs Java 17 or later: install it (on Debian, apt install default-jre-headless), "
+            "or set JAVA_HOME to where it is."
+        )
