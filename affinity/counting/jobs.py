@@ -1,0 +1,117 @@
+"""Running Spark jobs: a task's message reaches the user whole, and long work shows its progress."""
+
+import json
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from py4j.protocol import Py4JJavaError
+from pyspark import RDD, SparkContext
+from pyspark.errors import PySparkException
+
+from affinity import errors
+from affinity.progress import log
+
+T = TypeVar("T")
+SECONDS_BETWEEN_REPORTS = 10
+_TASK_ERROR = re.compile(r"affinity task error: (\[.*\])")
+_KNOWN_FAILURES = [
+    (
+        r"No module named '(\w+)",
+        errors.SetupError,
+        "Python on the executors lacks {}. Ship the packed environment with --archives; docs/cluster.md shows how.",
+    ),
+    (
+        r"No space left on device",
+        errors.StorageError,
+        "Spark's scratch disk is full. Free some space, or set spark.local.dir (SPARK_LOCAL_DIRS) to a larger disk.",
+    ),
+    (
+        r"java\.lang\.OutOfMemoryError",
+        errors.LimitError,
+        "Spark's JVM ran out of memory. Raise spark.executor.memory, or SPARK_DRIVER_MEMORY in local mode.",
+    ),
+    (
+        r"(?:while reading|not read footer for) file:? (?:\w+\{path=)?([^\s;]*[^\s;.])",
+        errors.InputError,
+        "Spark could not read {}. It is damaged, or it changed during the run.",
+    ),
+    (
+        r"(?:BlockMissingException|FileNotFoundException|AccessControlException): (.*)",
+        errors.InputError,
+        "An input could not be read: {}",
+    ),
+]
+
+
+@contextmanager
+def task_errors() -> Iterator[None]:
+    """Wrap a task's body. Spark brings only the text of an exception to the driver, so put all of it there."""
+    try:
+        yield
+    except errors.AffinityError as error:
+        # Not chained: the parser's own exception may quote a record, and Spark would log it.
+        raise RuntimeError(f"affinity task error: {json.dumps([type(error).__name__, str(error)])}") from None
+
+
+@contextmanager
+def watching(context: SparkContext) -> Iterator[None]:
+    """Wrap the driver's wait for Spark jobs: report progress, and raise what a task raised."""
+    done = threading.Event()
+    reporter = threading.Thread(target=_report_progress, args=(context, done), daemon=True)
+    reporter.start()
+    try:
+        yield
+    except (Py4JJavaError, PySparkException) as error:
+        raise _explained(error) from None
+    finally:
+        done.set()
+        reporter.join()
+
+
+def add_up(blocks: "RDD[T]", measure: Callable[[T], tuple[Any, ...]]) -> tuple[Any, ...]:
+    """Apply `measure` to each block, and add the results place by place."""
+    return blocks.map(measure).treeReduce(lambda left, right: tuple(a + b for a, b in zip(left, right, strict=True)))
+
+
+def batched_by_size(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    """Consecutive items, in lists that close on reaching `limit`."""
+    batch: list[T] = []
+    total = 0
+    for item in items:
+        batch.append(item)
+        total += size(item)
+        if total >= limit:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
+def shuffle(numbered: "RDD[tuple[int, T]]", partitions: int) -> "RDD[T]":
+    """Send each value to the partition of its number."""
+    return numbered.partitionBy(partitions, int).values()
+
+
+def _explained(error: Exception) -> Exception:
+    text = str(error)
+    if found := _TASK_ERROR.search(text):
+        kind, message = json.loads(found[1])
+        return getattr(errors, kind)(message)
+    for pattern, kind, message in _KNOWN_FAILURES:
+        if found := re.search(pattern, text):
+            return kind(message.format(*found.groups()))
+    return error
+
+
+def _report_progress(context: SparkContext, done: threading.Event) -> None:
+    tracker, start = context.statusTracker(), time.monotonic()
+    while not done.wait(SECONDS_BETWEEN_REPORTS):
+        for stage in filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())):
+            log.info(
+                "  stage %d: %d of %d tasks done, after %.0f s",
+                *(stage.stageId, stage.numCompletedTasks, stage.numTasks, time.monotonic() - start),
+            )

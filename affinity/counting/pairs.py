@@ -1,0 +1,107 @@
+"""Shared users of all pairs of analysed sites, summed over blocks of users."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from pyspark import RDD, StorageLevel
+from scipy import sparse
+
+from affinity.counting.jobs import add_up, batched_by_size, shuffle
+from affinity.counting.products import add_all_pairs, pairs_in_rows
+from affinity.errors import LimitError
+from affinity.graph.counts import PairFloor, UserBlock
+
+MAX_PAIRS = 50_000_000  # that the driver will take
+PAIRS_PER_BAND = 1 << 26  # the most that a band of rows can hold before the floor is applied
+_VISITS_PER_PRODUCT = 1 << 24
+_PAIRS_PER_FETCH = 1 << 24
+
+Pairs = tuple[np.ndarray, np.ndarray, np.ndarray]  # later site, earlier site, shared users
+
+
+def count_all_pairs(blocks: "RDD[UserBlock]", sites: int) -> sparse.csr_array:
+    """Every pair, for few enough sites that each task can hold a square array of them."""
+
+    def count(of_task: Iterable[UserBlock]) -> Iterator[np.ndarray]:
+        shared = np.zeros((sites, sites), np.int32)
+        for block in of_task:
+            add_all_pairs(shared, block.visited)
+        yield shared[np.tri(sites, k=-1, dtype=bool)]
+
+    shared = np.zeros((sites, sites), np.int32)
+    shared[np.tri(sites, k=-1, dtype=bool)] = blocks.mapPartitions(count).treeReduce(np.add)
+    return sparse.csr_array(shared)
+
+
+def count_floored_pairs(
+    blocks: "RDD[UserBlock]", audiences: np.ndarray, floor: PairFloor, pairs_per_band: int = PAIRS_PER_BAND
+) -> "RDD[Pairs]":
+    """The pairs that reach `floor`, for any number of sites.
+
+    A partial sum cannot be pruned, and is far larger than the visits behind it. So the visits travel instead: each
+    task takes a band of rows, and gets the users who visit a site in it.
+    """
+    bounds = _bands(blocks, len(audiences), pairs_per_band)
+
+    def to_bands(block: UserBlock) -> Iterator[tuple[int, sparse.csr_array]]:
+        visited = block.visited.astype(bool)
+        for band in reversed(range(len(bounds) - 1)):
+            visited = visited[:, : bounds[band + 1]]
+            visited = visited[np.diff(visited.indptr) > 1]
+            visitors = visited.indices[visited.indptr[1:] - 1] >= bounds[band]
+            if visitors.any():
+                yield band, visited[visitors]
+
+    def count(band: int, pieces: Iterable[sparse.csr_array]) -> Iterator[Pairs]:
+        start, stop = bounds[band : band + 2]
+        total = None
+        for batch in batched_by_size(pieces, lambda piece: piece.nnz, _VISITS_PER_PRODUCT):
+            partial = pairs_in_rows(sparse.vstack(batch, format="csr", dtype=np.int32), start, stop)
+            total = partial if total is None else total + partial
+        if total is not None:
+            total.data[total.data < floor.users] = 0
+            total.eliminate_zeros()
+            pairs = total.tocoo()
+            yield above_floor((pairs.row + start, pairs.col, pairs.data), audiences, floor)
+
+    return shuffle(blocks.flatMap(to_bands), len(bounds) - 1).mapPartitionsWithIndex(count)
+
+
+def above_floor(pairs: Pairs, audiences: np.ndarray, floor: PairFloor) -> Pairs:
+    later, earlier, shared = pairs
+    kept = floor.keeps(shared, audiences[later])
+    return later[kept].astype(np.int32), earlier[kept].astype(np.int32), shared[kept].astype(np.int32)
+
+
+def fetch_pairs(pairs: "RDD[Pairs]", sites: int, limit: int = MAX_PAIRS) -> sparse.csr_array:
+    """Bring pairs to the driver, a few partitions at a time, unless there are too many."""
+    pairs.persist(StorageLevel.DISK_ONLY)
+    try:
+        sizes = pairs.mapPartitions(lambda parts: [sum(len(part[0]) for part in parts)]).collect()
+        if sum(sizes) > limit:
+            raise LimitError(
+                f"{sum(sizes):,} pairs of sites share enough users to be kept, and the limit is {limit:,}. "
+                "Lower --top or --max-sites-per-user, or raise --min-users or --tau."
+            )
+        parts = [(np.zeros(0, np.int32),) * 3]
+        for partitions in batched_by_size(range(len(sizes)), sizes.__getitem__, _PAIRS_PER_FETCH):
+            parts += pairs.context.runJob(pairs, list, partitions)
+    finally:
+        pairs.unpersist()
+    later, earlier, shared = (np.concatenate(column) for column in zip(*parts, strict=True))
+    return sparse.csr_array((shared, (later, earlier)), shape=(sites, sites))
+
+
+def _bands(blocks: "RDD[UserBlock]", sites: int, pairs_per_band: int) -> list[int]:
+    """Cut the rows into bands of bounded size and, to keep all cores busy, of bounded work."""
+
+    def products_by_row(block: UserBlock) -> tuple[np.ndarray]:
+        visited = block.visited
+        earlier_sites = np.arange(visited.nnz) - np.repeat(visited.indptr[:-1], np.diff(visited.indptr))
+        return (np.bincount(visited.indices, earlier_sites, minlength=sites),)
+
+    (work,) = add_up(blocks, products_by_row)
+    most_pairs = np.minimum(work, np.arange(sites))
+    fair_share = work.sum() / (2 * blocks.context.defaultParallelism) + 1
+    band_of_row = np.cumsum(np.maximum(most_pairs / pairs_per_band, work / fair_share)).astype(np.int64)
+    return [0, *(np.flatnonzero(np.diff(band_of_row)) + 1).tolist(), sites]
