@@ -30,6 +30,7 @@ class Strata:
 
     sizes: np.ndarray  # m(s): the users in each stratum
     visitors: np.ndarray  # h(s,i): those of them who visit each site; strata by sites
+    groups: tuple[str, ...] = ()  # each stratum's "population N" or "fleet N"; empty if users differ in activity only
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,13 @@ class Counts:
     shared: sparse.csr_array  # c(i,j) for j < i: each pair once, in the row of its smaller site
     strata: Strata
     floor: PairFloor = PairFloor()
+
+    def shared_with(self, site: int) -> np.ndarray:
+        """c(site, j) for every j: 0 for the site itself, and for pairs below the floor."""
+        shared = self.shared[[site], :].toarray()[0].astype(np.int64)
+        places = np.flatnonzero(self.shared.indices == site)
+        shared[np.searchsorted(self.shared.indptr, places, side="right") - 1] = self.shared.data[places]
+        return shared
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What the method finds. Sites are their numbers in `Counts`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -15,6 +15,10 @@ class Edges:
     affinity: np.ndarray
     lift: np.ndarray
     weight: np.ndarray  # what is compared with tau
+
+    def take(self, chosen: np.ndarray) -> "Edges":
+        """The edges that a mask or an array of positions picks."""
+        return Edges(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
 
 @dataclass(frozen=True)

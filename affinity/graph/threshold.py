@@ -1,0 +1,97 @@
+"""Step 2: the sweep of tau over the in-degree distribution (Eqs. 2 to 9, and Rule III)."""
+
+import numpy as np
+
+from affinity.graph.findings import Edges, Threshold
+from affinity.graph.settings import MethodSettings
+
+PAPER_TAU = 0.5
+GOOD_FIT = 0.8
+USUAL_TAU = 0.3
+FAINTEST_TAU = 0.02
+# The strongest ties of a log are those of a tenth of its linked sites, or of this many sites if that is fewer.
+STRONGEST_SITES = 50
+# A few pairs pass the test of significance by chance, and are no reason to lower tau.
+LEAST_LINKED_SITES = 10
+
+
+def sweep_start(method: str) -> float:
+    return PAPER_TAU if method == "paper" else FAINTEST_TAU
+
+
+def choose_threshold(candidates: Edges, sites: int, settings: MethodSettings, lowest: float = 0.0) -> Threshold:
+    """Sweep tau in steps of 0.01, each afresh, and never below `lowest`."""
+    taus = np.arange(101) / 100
+    taus = taus[taus >= max(sweep_start(settings.method), lowest)]
+    degrees = in_degrees(candidates, sites, taus)
+    fit = np.array([scale_free_fit(row) for row in degrees])
+    if settings.tau != "auto":
+        choice = settings.tau, "given", "Tau was given."
+    elif settings.method == "paper":
+        choice = _rule_three(taus, fit)
+    else:
+        choice = _steady_rule(taus, degrees, candidates)
+    return Threshold(float(choice[0]), choice[1], choice[2], taus, degrees.sum(axis=1), fit)
+
+
+def in_degrees(edges: Edges, sites: int, taus: np.ndarray) -> np.ndarray:
+    """Eq. 3 at each tau: taus by sites."""
+    passed = np.searchsorted(taus, edges.weight, side="right")
+    last = np.bincount(passed * sites + edges.dst, minlength=(len(taus) + 1) * sites).reshape(len(taus) + 1, sites)
+    return last[:0:-1].cumsum(axis=0)[::-1]
+
+
+def scale_free_fit(degrees: np.ndarray) -> float:
+    """Eq. 9 over the occupied bins. NaN unless at least three are occupied and the line through them falls."""
+    if not degrees.any() or degrees.min() == degrees.max():
+        return np.nan
+    bins = round(len(degrees) ** 0.5)
+    histogram = np.bincount(np.minimum((degrees - degrees.min()) * bins // np.ptp(degrees), bins - 1))
+    occupied = np.flatnonzero(histogram)
+    if len(occupied) < 3 or np.ptp(histogram[occupied]) == 0:
+        return np.nan
+    correlation = np.corrcoef(np.log10(occupied + 1), np.log10(histogram[occupied]))[0, 1]
+    return float(correlation**2) if correlation < 0 else np.nan
+
+
+def _rule_three(taus: np.ndarray, fit: np.ndarray) -> tuple[float, str, str]:
+    if np.isnan(fit).all():
+        return taus[0], "no_fit", "No tau gives in-degrees that fall like a power law, so the lowest was taken."
+    if (fit > GOOD_FIT).any():
+        at = np.argmax(fit > GOOD_FIT)
+        return taus[at], "scale_free", f"The first tau whose scale-free fit ({fit[at]:.3f}) is above {GOOD_FIT}."
+    at = np.nanargmax(fit)
+    return taus[at], "best_fit", f"No tau has a scale-free fit above {GOOD_FIT}, so the best ({fit[at]:.3f}) was taken."
+
+
+def _steady_rule(taus: np.ndarray, degrees: np.ndarray, candidates: Edges) -> tuple[float, str, str]:
+    """Start at the usual tau. Go down if even the strongest ties are weak, and up if the graph looks like noise."""
+    at = int(np.searchsorted(taus, USUAL_TAU))
+    strongest = _strongest_ties(candidates, taus[0])
+    lowered = int(np.searchsorted(taus, strongest / 2))
+    if lowered < at:
+        reason = f"Even the strongest ties weigh only about {strongest:.2f}, so tau was lowered to half of that."
+        return taus[lowered], "lowered", reason
+    if not degrees[at].any():
+        return taus[at], "no_edges", "No edge reaches the usual tau, and too few lie below it to lower it."
+    if degrees[at].std() >= degrees[at].mean():
+        return taus[at], "heavy_tailed", "The in-degrees are already heavy-tailed at the usual tau."
+    if _mutual_share(candidates.take(candidates.weight >= taus[at]), degrees.shape[1]) >= 0.5:
+        return taus[at], "mutual", "The in-degrees are even, but most edges are mutual: groups of peers, not noise."
+    thinned = ((degrees == 0).mean(axis=1) >= 0.5) & (taus >= taus[at])
+    if not thinned.any():
+        return taus[at], "even", "No tau makes the in-degrees heavy-tailed, so the usual one was kept."
+    reason = "The in-degrees were even, as in noise, so tau was raised until half the sites had no in-edge."
+    return taus[np.argmax(thinned)], "raised", reason
+
+
+def _strongest_ties(candidates: Edges, least: float) -> float:
+    best = np.zeros(candidates.src.max(initial=0) + 1)
+    np.maximum.at(best, candidates.src, candidates.weight)
+    linked = np.sort(best[best >= least])[::-1]
+    return float(linked[min(len(linked) // 10, STRONGEST_SITES)]) if len(linked) >= LEAST_LINKED_SITES else 1.0
+
+
+def _mutual_share(edges: Edges, sites: int) -> float:
+    src, dst = edges.src.astype(np.int64), edges.dst.astype(np.int64)
+    return float(np.isin(dst * sites + src, src * sites + dst, assume_unique=True).mean())
