@@ -1,0 +1,103 @@
+"""Arrow arrays seen as NumPy ones, and back.
+
+pyarrow's own conversions (`pa.array`, `pa.scalar`, `to_numpy`, and so any plain value given to a compute function)
+import pandas, which would cost every worker more than reading a million records.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def to_arrow(values: np.ndarray) -> pa.Array:
+    if values.dtype == bool:
+        bits = np.packbits(values, bitorder="little")
+        return pa.Array.from_buffers(pa.bool_(), len(values), [None, pa.py_buffer(bits)])
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def to_numpy(values: pa.Array, null: int = 0) -> np.ndarray:
+    """Numbers or booleans, with `null` in place of nulls. The result may be a read-only view."""
+    if pa.types.is_boolean(values.type):
+        return to_numpy(values.cast(pa.uint8()), null).view(bool)
+    dtype = np.dtype(values.type.to_pandas_dtype())
+    if not len(values):
+        return np.empty(0, dtype)
+    numbers = np.frombuffer(values.buffers()[1], dtype, len(values), values.offset * dtype.itemsize)
+    return np.where(to_numpy(values.is_valid()), numbers, dtype.type(null)) if values.null_count else numbers
+
+
+def texts(values: Iterable[str]) -> pa.Array:
+    encoded = [value.encode() for value in values]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return _strings(offsets, b"".join(encoded))
+
+
+def text_bytes(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes of strings, end to end, and the offsets that part them."""
+    if not len(values):
+        return np.empty(0, np.uint8), np.zeros(1, np.int32)
+    _, offsets, data = values.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(values) + 1, values.offset * 4)
+    return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0] if bounds[0] else bounds
+
+
+def cut(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> pa.Array:
+    """`data[start:end]` for each start, as strings that may not be valid UTF-8 yet."""
+    # With the gaps between them as strings too, the pieces are an array over `data` itself, and one take copies them.
+    offsets = np.zeros(2 * len(starts) + 1, np.int32)
+    offsets[0:-1:2], offsets[1::2] = starts, np.maximum(starts, ends)
+    offsets[-1] = offsets[-2] if len(starts) else 0
+    return pc.take(_strings(offsets, data), to_arrow(np.arange(0, len(offsets) - 1, 2)), boundscheck=False)
+
+
+def encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """Positions in an array of distinct values, and that array. A null is at position -1 or is a distinct value."""
+    encoded = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
+    return to_numpy(encoded.indices.cast(pa.int32()), null=-1), encoded.dictionary
+
+
+def spread(per_value: np.ndarray, positions: np.ndarray, null: int) -> np.ndarray:
+    """From what is known of each distinct value, what is known of each row."""
+    return np.append(per_value, per_value.dtype.type(null)).take(positions)
+
+
+def as_text(values: pa.Array) -> pa.Array:
+    """Integers read as they would in a CSV file. Binary values are not checked: see `invalid_text`."""
+    if values.type in (pa.binary(), pa.large_binary(), pa.binary_view()) or pa.types.is_fixed_size_binary(values.type):
+        return values.cast(pa.binary()).view(pa.string())
+    return values.cast(pa.string())
+
+
+def invalid_text(values: pa.Array) -> np.ndarray:
+    """Which strings are not UTF-8."""
+    if text_bytes(values)[0].max(initial=0) < 0x80:
+        return np.zeros(len(values), bool)
+    return ~matches(values, r"(?s)\A.*\z", null=True)
+
+
+def matches(values: pa.Array, pattern: str, null: bool = False) -> np.ndarray:
+    return to_numpy(pc.match_substring_regex(values, pattern), null)
+
+
+def is_in(values: pa.Array, known: pa.Array) -> np.ndarray:
+    return to_numpy(pc.is_in(values, value_set=known.view(values.type)))
+
+
+def null_where(values: pa.Array, mask: np.ndarray) -> pa.Array:
+    return pc.if_else(to_arrow(mask), pa.nulls(1, values.type)[0], values) if mask.any() else values
+
+
+def replace_where(values: pa.Array, mask: np.ndarray, replacements: pa.Array) -> pa.Array:
+    return pc.replace_with_mask(values, to_arrow(mask), replacements)
+
+
+def select(values: pa.Array, mask: np.ndarray) -> pa.Array:
+    return values if mask.all() else values.filter(to_arrow(mask))
+
+
+def _strings(offsets: np.ndarray, data: bytes | np.ndarray) -> pa.Array:
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])

@@ -1,0 +1,127 @@
+"""Rows of any format to Records, with every skipped one counted under its reason."""
+
+import datetime
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+
+from affinity.errors import InputError
+from affinity.logs import arrays
+from affinity.logs.lists import merged_sites, parse_list
+from affinity.logs.records import SKIPPED, Records
+from affinity.logs.rows import Rows
+from affinity.logs.settings import ReadSettings
+from affinity.logs.sites import SiteTable
+from affinity.logs.sizes import UNREADABLE, parse_sizes
+from affinity.logs.tally import Skip, Tally
+from affinity.logs.times import NO_DAY, parse_days, why_unreadable
+from affinity.logs.users import clean_users
+
+NOT_UTF8 = "a user or host is not UTF-8 text (see --encoding)"
+NOT_A_SIZE = "the size is not a whole number of bytes (see --bytes-column)"
+
+
+class Cleaner:
+    """Built on the driver and pickled to each task, where it remembers the hosts that it has met.
+
+    `requests_column` names a column of tables whose rows each stand for that many records.
+    """
+
+    def __init__(
+        self,
+        settings: ReadSettings,
+        read_file: Callable[[str], bytes],
+        by_day: bool = False,
+        requests_column: str | None = None,
+    ) -> None:
+        self.settings, self.by_day, self.requests_column = settings, by_day, requests_column
+        self.needs_time = bool(by_day or settings.from_ or settings.to)
+        self._sites = SiteTable(settings.level, settings.private_suffixes, merged_sites(settings, read_file))
+        listed = settings.exclude_users
+        self._excluded_users = arrays.texts(parse_list(listed, read_file(listed)) if listed else [])
+
+    def wanted(self, name: str, columns: dict[str, str], tally: Tally) -> dict[str, str]:
+        """Those of a file's columns that must be read."""
+        if not self.needs_time:
+            columns = {role: column for role, column in columns.items() if role not in ("time", "date")}
+        elif not columns.keys() & {"time", "date"}:
+            raise InputError(
+                f"{name} has no single time column by a usual name, and days need one. Give --time-column."
+            )
+        for role, column in columns.items():
+            tally.use("time" if role == "date" else role, column)
+        return columns | ({"requests": self.requests_column} if self.requests_column else {})
+
+    def clean(self, name: str, rows: Rows, tally: Tally) -> Records:
+        """Where several reasons hold for a record, the last one set here is counted."""
+        values = rows.values
+        site = self._sites.positions(values["host"])
+        broken = site == Skip.MALFORMED
+        user, reasons = clean_users(name, values["user"], self._excluded_users)
+        if reasons is not None:
+            broken |= reasons == Skip.MALFORMED
+            np.copyto(site, reasons, where=reasons != 0)
+        faults = [(broken, NOT_UTF8)]
+
+        sizes = parse_sizes(values["bytes"]) if "bytes" in values else None
+        if sizes is not None and sizes.min(initial=0) == UNREADABLE:
+            faults.append((sizes == UNREADABLE, NOT_A_SIZE))
+            sizes = np.maximum(sizes, 0)
+        days = None
+        if self.needs_time:
+            days = self._days(values, faults)
+            site[(days < _day_number(self.settings.from_ or "0001-01-01"))] = Skip.OUTSIDE_WINDOW
+            site[(days > _day_number(self.settings.to or "9999-12-31"))] = Skip.OUTSIDE_WINDOW
+        requests = parse_sizes(values["requests"]) if "requests" in values else None
+
+        _account(name, rows, site, requests, faults, tally)
+        site, names = _compact(np.maximum(site, SKIPPED, out=site), self._sites.names)
+        return Records(user, site, names, sizes, days if self.by_day else None, requests)
+
+    def _days(self, values: dict[str, pa.Array], faults: list[tuple[np.ndarray, str]]) -> np.ndarray:
+        first, *others = (values[role] for role in ("time", "date") if role in values)
+        days = parse_days(first, self.settings.timezone)
+        if others and (days == NO_DAY).any():
+            days = np.where(days == NO_DAY, parse_days(others[0], self.settings.timezone), days)
+        if (unknown := days == NO_DAY).any():
+            faults.append((unknown, why_unreadable([first, *others][-1].slice(int(unknown.argmax()), 1))))
+        return days
+
+
+def _account(
+    name: str,
+    rows: Rows,
+    site: np.ndarray,
+    requests: np.ndarray | None,
+    faults: list[tuple[np.ndarray, str]],
+    tally: Tally,
+) -> None:
+    def records(mask: np.ndarray) -> int:
+        return int(np.count_nonzero(mask) if requests is None else requests[mask].sum())
+
+    counted = np.zeros(len(site), bool)
+    for mask, cause in faults:
+        if mask.any():
+            line = None if rows.lines is None else int(rows.lines[mask.argmax()])
+            tally.skip_malformed(name, records(mask & ~counted), line, cause)
+            counted |= mask
+            site[mask] = Skip.MALFORMED
+    tally.read += len(site) if requests is None else int(requests.sum())
+    tally.kept += records(site >= 0)
+    skipped = np.flatnonzero(site < 0)
+    for code, count in enumerate(np.bincount(-site[skipped], None if requests is None else requests[skipped])):
+        if count and -code != Skip.MALFORMED:
+            tally.skip(Skip(-code), count)
+
+
+def _compact(site: np.ndarray, names: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """A small file should not cost its reader a look at every site that the task has met."""
+    if len(site) >= len(names):
+        return site, names
+    used, positions = np.unique(np.append(site, SKIPPED), return_inverse=True)
+    return (positions[:-1] - 1).astype(np.int32), names.take(arrays.to_arrow(used[1:]))
+
+
+def _day_number(day: str) -> int:
+    return (datetime.date.fromisoformat(day) - datetime.date(1970, 1, 1)).days
