@@ -4,7 +4,7 @@ pyarrow's own conversions (`pa.array`, `pa.scalar`, `to_numpy`, and so any plain
 import pandas, which would cost every worker more than reading a million records.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -31,9 +31,7 @@ def to_numpy(values: pa.Array, null: int = 0) -> np.ndarray:
 
 
 def texts(values: Iterable[str]) -> pa.Array:
-    encoded = [value.encode() for value in values]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return _strings(offsets, b"".join(encoded))
+    return _joined(list(map(str.encode, values)))
 
 
 def text_bytes(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -97,6 +95,20 @@ def replace_where(values: pa.Array, mask: np.ndarray, replacements: pa.Array) ->
 
 def select(values: pa.Array, mask: np.ndarray) -> pa.Array:
     return values if mask.all() else values.filter(to_arrow(mask))
+
+
+def map_escaped(values: pa.Array, unescape: Callable[[bytes], bytes]) -> pa.Array:
+    """Apply `unescape` once to each distinct string that has a backslash."""
+    escaped = to_numpy(pc.match_substring(values, "\\"))
+    if not escaped.any():
+        return values
+    positions, distinct = encode(select(values, escaped))
+    plain = _joined(list(map(unescape, distinct.view(pa.binary()).to_pylist())))
+    return replace_where(values, escaped, plain.take(to_arrow(positions)))
+
+
+def _joined(values: list[bytes]) -> pa.Array:
+    return _strings(np.cumsum([0, *map(len, values)], dtype=np.int32), b"".join(values))
 
 
 def _strings(offsets: np.ndarray, data: bytes | np.ndarray) -> pa.Array:

@@ -48,8 +48,10 @@ class Cells:
         starts = self.delimiters[self.first + position - 1] + 1 if position else self.lines.starts
         return starts, np.minimum(self.delimiters[self.first + position], self.lines.ends)
 
-    def column(self, position: int) -> pa.Array:
+    def column(self, position: int, dash_is_empty: bool = False) -> pa.Array:
         starts, ends = self.span(position)
+        if dash_is_empty:
+            ends = ends - self.lines.is_dash((starts, ends))
         if not self.quoted:
             return self.lines.cut((starts, ends))
         padding = (self.lines.at(starts) == ord(" ")) & (starts < ends)

@@ -17,7 +17,7 @@ from affinity.logs.text import compression_of, encoding_of, file_pieces, text_bl
 
 TABLE_FORMATS = ("parquet", "orc")
 # The first that recognises a sample reads the file.
-TEXT_FORMATS = ("csv",)
+TEXT_FORMATS = ("zeek", "w3c", "suricata", "jsonl", "squid", "combined", "csv")
 HEAD_BYTES = 16
 EMPTY = Layout("empty", {})
 

@@ -1,5 +1,6 @@
 """Lines of text as positions in a block of bytes, which parsers cut up with NumPy."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ import pyarrow as pa
 from affinity.logs import arrays
 from affinity.logs.cleaning import Cleaner
 from affinity.logs.columns import partition_values
-from affinity.logs.rows import Rows
+from affinity.logs.rows import BATCH_ROWS, Rows
 from affinity.logs.settings import ReadSettings
 from affinity.logs.tally import Tally
 
@@ -36,6 +37,10 @@ class Sample:
     @cached_property
     def lines(self) -> list[str]:
         return [line for _, line in self.numbered]
+
+    def is_like(self, pattern: re.Pattern[str]) -> bool:
+        """Whether enough lines begin with `pattern` for the others to be damage."""
+        return 3 * sum(map(bool, map(pattern.match, self.lines))) >= len(self.lines)
 
 
 @dataclass(frozen=True)
@@ -91,6 +96,10 @@ class Lines:
     def is_dash(self, span: Span) -> np.ndarray:
         return (span[1] - span[0] == 1) & (self.at(span[0]) == ord("-"))
 
+    def field(self, span: Span) -> pa.Array:
+        """As `cut`, where a dash means no value."""
+        return self.cut((span[0], span[1] - self.is_dash(span)))
+
     def without_blanks(self, filler: str = "") -> "Lines":
         """Drop the lines that hold only white space and `filler`, such as a spreadsheet's empty rows."""
         first = self.at(self.starts)
@@ -124,6 +133,7 @@ class Source:
     cleaner: Cleaner
     tally: Tally
     from_start: bool = True  # if not, line numbers are unknown
+    batch_rows: int = BATCH_ROWS
 
     def wanted(self, columns: dict[str, str]) -> dict[str, str]:
         return self.cleaner.wanted(self.name, columns, self.tally)

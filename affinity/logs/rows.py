@@ -32,12 +32,12 @@ class Rows:
         return len(next(iter(self.values.values())))
 
 
-def gathered(pieces: Iterable[Rows]) -> Iterator[Rows]:
+def gathered(pieces: Iterable[Rows], batch_rows: int = BATCH_ROWS) -> Iterator[Rows]:
     """Join small pieces. Text parses fastest in blocks that fit the CPU's cache, and cleans fastest in large ones."""
     held: list[Rows] = []
     rows = size = 0
     for piece in pieces:
-        if held and (rows >= BATCH_ROWS or size >= BATCH_BYTES or piece.values.keys() != held[0].values.keys()):
+        if held and (rows >= batch_rows or size >= BATCH_BYTES or piece.values.keys() != held[0].values.keys()):
             yield _joined(held)
             rows = size = 0
         if len(piece):

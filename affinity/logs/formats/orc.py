@@ -6,7 +6,6 @@ import pyarrow as pa
 import pyarrow.orc
 
 from affinity.logs.formats.tables import holders
-from affinity.logs.rows import BATCH_ROWS
 
 
 class Table:
@@ -15,9 +14,9 @@ class Table:
         self._file = pyarrow.orc.ORCFile(stream)
         self.schema = self._file.schema
 
-    def batches(self, columns: dict[str, str], span: tuple[int, int]) -> Iterator[pa.RecordBatch]:
+    def batches(self, columns: dict[str, str], span: tuple[int, int], rows: int) -> Iterator[pa.RecordBatch]:
         for stripe in range(self._file.nstripes):
             # pyarrow does not tell where stripes begin, and they are about equal in size.
             if span[0] <= stripe * self._size // self._file.nstripes < span[1]:
                 batch = self._file.read_stripe(stripe, holders(self.schema, columns))
-                yield from (batch.slice(start, 2 * BATCH_ROWS) for start in range(0, len(batch), 2 * BATCH_ROWS))
+                yield from (batch.slice(start, 2 * rows) for start in range(0, len(batch), 2 * rows))

@@ -23,7 +23,7 @@ class Table:
         self._metadata, self.schema = file.metadata, file.schema_arrow
         self._leaves = {file.schema.column(position).path: position for position in range(len(file.schema))}
 
-    def batches(self, columns: dict[str, str], span: tuple[int, int]) -> Iterator[pa.RecordBatch]:
+    def batches(self, columns: dict[str, str], span: tuple[int, int], rows: int) -> Iterator[pa.RecordBatch]:
         groups = [group for group in range(self._metadata.num_row_groups) if span[0] <= self._start(group) < span[1]]
         text = [columns[role] for role in ("user", "host") if columns[role] in self._leaves]
         for coded, alike in groupby(groups, lambda group: [name for name in text if self._is_coded(group, name)]):
@@ -35,7 +35,7 @@ class Table:
                 **self._options,
             )
             for run in self._runs(list(alike), bool(coded)):
-                for batch in file.iter_batches(2 * BATCH_ROWS, run, holders(self.schema, columns), use_threads=False):
+                for batch in file.iter_batches(2 * rows, run, holders(self.schema, columns), use_threads=False):
                     yield self._with_utc(batch)
 
     def _start(self, group: int) -> int:
