@@ -8,6 +8,20 @@ from contextlib import contextmanager
 log = logging.getLogger("affinity")
 
 
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s", datefmt="%H:%M:%S"))
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
 class Steps:
     """Announces the steps of one run, and keeps their seconds for the manifest."""
 

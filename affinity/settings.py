@@ -1,6 +1,7 @@
 """The base of every settings class: one frozen dataclass field is the flag, the TOML key and the Python argument."""
 
 import dataclasses
+import difflib
 from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar
 
@@ -42,6 +43,28 @@ class Settings:
     def pick(cls, values: Mapping[str, Any]) -> Self:
         """Build from those of `values` that this class knows."""
         return cls(**{field.name: values[field.name] for field in dataclasses.fields(cls) if field.name in values})
+
+
+def refuse_mistakes(values: Mapping[str, Any], *kinds: type[Settings]) -> None:
+    """Raise one error for all the names that none of `kinds` has, and all the values that they refuse."""
+    known = names_of(*kinds)
+    mistakes = [f"There is no setting {with_suggestion(name, known)}" for name in values if name not in known]
+    for kind in kinds:
+        try:
+            kind.pick(values)
+        except UsageError as error:
+            mistakes.append(str(error))
+    if mistakes:
+        raise UsageError("\n".join(mistakes))
+
+
+def names_of(*kinds: type[Settings]) -> list[str]:
+    return [field.name for kind in kinds for field in dataclasses.fields(kind)]
+
+
+def with_suggestion(word: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(word.partition("=")[0], known, n=1)
+    return f"'{word}'" + (f" (did you mean '{close[0]}'?)" if close else "")
 
 
 def text(value: Any) -> str:

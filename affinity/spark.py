@@ -19,6 +19,7 @@ DEFAULTS = {
     "spark.app.name": "affinity",
     "spark.ui.showConsoleProgress": "false",
     "spark.rdd.compress": "false",  # blocks are packed already
+    "spark.sql.legacy.parquet.nanosAsLong": "true",  # or Spark refuses files with the times that pandas writes
     "spark.buffer.size": "1048576",
     "spark.shuffle.file.buffer": "256k",
 }
@@ -118,7 +119,9 @@ def _launch_jvm() -> Any:
             said = [line for line in jvm_log.read().decode(errors="replace").splitlines() if line[:1].strip()][-3:]
             if any("Master must" in line for line in said):
                 raise UsageError(f"--master must be yarn, local[N] or a Spark URL, not {_master!r}") from None
-            raise SetupError("\n".join(["Spark could not start. It needs Java 17 or later, and said:", *said])) from None
+            raise SetupError(
+                "\n".join(["Spark could not start. It needs Java 17 or later, and said:", *said])
+            ) from None
 
 
 def _require_java() -> None:

@@ -6,8 +6,10 @@ import os
 import sys
 from collections.abc import Sequence
 
+from affinity.analysis.wording import printable
 from affinity.cli.options import Parser, parse_arguments
 from affinity.errors import AffinityError
+from affinity.progress import showing_progress
 from affinity.version import __version__
 
 # Each has a module of its name in this package, with `add_arguments(parser)` and `run(args)`.
@@ -48,11 +50,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     try:
         args = parse_arguments(build_parser(argv[0]), argv)
-        args.run(args)
+        with showing_progress():
+            args.run(args)
         sys.stdout.flush()
     except AffinityError as error:
-        from affinity.cli.output import printable
-
         print("affinity:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         return error.exit_code
     except KeyboardInterrupt:

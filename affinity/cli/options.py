@@ -2,13 +2,12 @@
 
 import argparse
 import dataclasses
-import difflib
 import tomllib
 from pathlib import Path
 from typing import Any, NoReturn
 
 from affinity.errors import UsageError
-from affinity.settings import Settings, flag_name, switch
+from affinity.settings import Settings, flag_name, names_of, switch, with_suggestion
 
 
 class Parser(argparse.ArgumentParser):
@@ -34,6 +33,19 @@ def add_settings(parser: argparse.ArgumentParser, settings: type[Settings], titl
         group.add_argument(flag_name(field.name), dest=field.name, default=argparse.SUPPRESS, help=description, **kind)
 
 
+def given_settings(args: argparse.Namespace, *kinds: type[Settings]) -> dict[str, Any]:
+    """The flags of these classes that the user gave, as keyword arguments."""
+    return {name: getattr(args, name) for name in names_of(*kinds) if hasattr(args, name)}
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="*", metavar="INPUT", help="log files, folders or globs, local or on Hadoop")
+
+
+def add_out(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    parser.add_argument("--out", required=required, metavar="DIR", help="the result folder; replaces an earlier result")
+
+
 def add_master(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--master", metavar="URL", help="Spark's master (default: what spark-submit set, else local)")
 
@@ -52,8 +64,10 @@ def parse_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> argpars
     if path is not None:
         _apply_config(command, path)
     args, unknown = parser.parse_known_args(argv)
+    if isinstance(getattr(args, "inputs", None), list) and not any(word.startswith("-") for word in unknown):
+        args.inputs, unknown = args.inputs + unknown, []  # argparse takes only those before the first flag
     if unknown:
-        command.error(f"unknown argument {_with_suggestion(unknown[0], list(command._option_string_actions))}")
+        command.error(f"unknown argument {with_suggestion(unknown[0], list(command._option_string_actions))}")
     return args
 
 
@@ -80,7 +94,7 @@ def _apply_config(command: argparse.ArgumentParser, path: str) -> None:
     for key, value in values.items():
         action = actions.get(key.replace("_", "-"))
         if action is None:
-            mistakes.append(f"{path}: '{command.prog}' has no setting {_with_suggestion(key, list(actions))}")
+            mistakes.append(f"{path}: '{command.prog}' has no setting {with_suggestion(key, list(actions))}")
         elif (action.nargs == 0) != isinstance(value, bool):
             mistakes.append(f"{path}: {key} {'must' if action.nargs == 0 else 'cannot'} be true or false")
         elif action.choices is not None and value not in action.choices:
@@ -91,8 +105,3 @@ def _apply_config(command: argparse.ArgumentParser, path: str) -> None:
             action.required = False
     if mistakes:
         raise UsageError("\n".join(mistakes))
-
-
-def _with_suggestion(word: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(word.partition("=")[0], known, n=1)
-    return f"'{word}'" + (f" (did you mean '{close[0]}'?)" if close else "")

@@ -9,12 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from affinity.analysis.wording import printable
+
 PIPE_WIDTH = 160
-
-
-def printable(text: str) -> str:
-    """Spell out control and direction characters."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def say(text: str = "", style: str = "") -> None:

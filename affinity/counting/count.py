@@ -79,7 +79,11 @@ def _analysed(visits: Visits, names: pa.Array) -> UserBlock:
     columns = pc.index_in(visits.site_names, names).fill_null(-1).to_numpy().take(visits.sites)
     analysed = np.flatnonzero(columns >= 0)
     visited = sparse.csr_array(
-        (np.ones(len(analysed), np.int32), columns.take(analysed), np.searchsorted(analysed, visits.offsets).astype(np.int32)),
+        (
+            np.ones(len(analysed), np.int32),
+            columns.take(analysed),
+            np.searchsorted(analysed, visits.offsets).astype(np.int32),
+        ),
         shape=(len(visits.users), len(names)),
     )
     visited.sort_indices()

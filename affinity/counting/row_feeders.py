@@ -1,0 +1,126 @@
+"""The third feeder: Spark's own readers, for DataFrames, tables, and remote files too large to fetch whole."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import RDD
+from pyspark.errors import AnalysisException, ParseException
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from affinity.counting.file_feeders import literal_path
+from affinity.counting.packer import Packed, Packer
+from affinity.errors import InputError
+from affinity.logs import arrays
+from affinity.logs.cleaning import Cleaner
+from affinity.logs.columns import partition_values
+from affinity.logs.formats.tables import holders
+from affinity.logs.layout import TABLE_FORMATS, format_module, head_of, layout_of_schema, sniff
+from affinity.logs.reading import read_batches, read_text
+from affinity.logs.records import Records
+from affinity.logs.rows import Layout
+from affinity.logs.tally import Tally
+from affinity.logs.text import compression_of
+from affinity.spark import spark_session
+from affinity.storage.inputs import InputFile
+from affinity.storage.location import locate
+
+BatchReader = Callable[[Iterable[pa.RecordBatch], Cleaner, Tally], Iterable[Records]]
+COMPRESSION_BY_ENDING = {"gz": "gzip", "bz2": "bz2", "zst": "zstd"}
+
+
+def open_table(name: str) -> DataFrame:
+    try:
+        return spark_session(catalog=True).table(name)
+    except (AnalysisException, ParseException):
+        raise InputError(
+            f"Spark's catalog has no table {name}. Check the name, and that hive-site.xml is in Spark's conf folder."
+        ) from None
+
+
+def feed_frame(frame: DataFrame, name: str, pack: Packer, cleaner: Cleaner) -> "RDD[Packed]":
+    schema = pa.schema(_outline(frame.schema))
+    return _feed_columns(frame, name, schema, layout_of_schema(name, schema, cleaner.settings), pack, cleaner)
+
+
+def feed_large_files(files: Sequence[InputFile], pack: Packer, cleaner: Cleaner) -> "Iterator[RDD[Packed]]":
+    """Tables that are alike are read together. Each text file is read alone, so that a message can name it."""
+    alike: dict[str, tuple[pa.Schema, Layout, list[str]]] = {}
+    for file in files:
+        with locate(file.uri).open() as stream:
+            layout = sniff(file.uri, stream, cleaner.settings)
+            if layout.format in TABLE_FORMATS:
+                schema = format_module(layout.format).Table(stream).schema
+                kind = repr((layout, schema.types, partition_values(file.uri)))
+                alike.setdefault(kind, (schema, layout, []))[2].append(file.uri)
+            else:
+                _check_ending(file.uri, compression_of(file.uri, head_of(stream)))
+                yield _feed_lines(file.uri, layout, pack)
+    for schema, layout, uris in alike.values():
+        frame = spark_session().read.format(layout.format).load([literal_path(uri) for uri in uris])
+        name = uris[0] if len(uris) == 1 else f"{uris[0]} (with {len(uris) - 1:,} like it)"
+        yield _feed_columns(frame, name, schema, layout, pack, cleaner)
+
+
+def _feed_columns(
+    frame: DataFrame, name: str, schema: pa.Schema, layout: Layout, pack: Packer, cleaner: Cleaner
+) -> "RDD[Packed]":
+    needed = holders(schema, cleaner.wanted(name, layout.columns, Tally()))
+
+    def restore_times(batch: pa.RecordBatch) -> pa.RecordBatch:
+        """Spark has no nanoseconds, and reads such times as numbers."""
+        for position, column in enumerate(needed):
+            if pa.types.is_timestamp(kind := schema.field(column).type) and batch[position].type == pa.int64():
+                batch = batch.set_column(position, column, batch[position].view(kind))
+        return batch
+
+    def read(batches: Iterable[pa.RecordBatch], cleaner: Cleaner, tally: Tally) -> Iterable[Records]:
+        return read_batches(name, map(restore_times, batches), layout, cleaner, tally)
+
+    return _feed(frame.select([F.col("`{}`".format(column.replace("`", "``"))) for column in needed]), read, pack)
+
+
+def _feed_lines(uri: str, layout: Layout, pack: Packer) -> "RDD[Packed]":
+    """Spark only cuts the text at newlines. The task joins it again, for the same parser as any other file."""
+
+    def pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+        for number, batch in enumerate(batch for batch in batches if len(batch)):
+            lines = pc.binary_join_element_wise(b"", batch[0].cast(pa.binary()), b"\n")
+            yield arrays.text_bytes(lines)[0][int(number == 0) :].tobytes()
+
+    def read(batches: Iterable[pa.RecordBatch], cleaner: Cleaner, tally: Tally) -> Iterable[Records]:
+        return read_text(uri, pieces(batches), cleaner, tally, layout if layout.splittable else None)
+
+    lines = spark_session().read.text(literal_path(uri), lineSep="\n").select(F.col("value").cast("binary"))
+    # Spark orders a file's equal splits by position, and one task then streams them in turn.
+    return _feed(lines if layout.splittable else lines.coalesce(1), read, pack)
+
+
+def _feed(frame: DataFrame, read: BatchReader, pack: Packer) -> "RDD[Packed]":
+    def pickled(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (pa.record_batch({"packed": [pickle.dumps(packed)]}) for packed in pack(partial(read, batches)))
+
+    return frame.mapInArrow(pickled, "packed binary").rdd.map(lambda row: pickle.loads(row.packed))
+
+
+def _outline(struct: T.StructType) -> list[pa.Field]:
+    """Names and nesting are enough to choose columns, and some of Spark's types have no Arrow form."""
+
+    def kind(of: T.DataType) -> pa.DataType:
+        if isinstance(of, T.StructType):
+            return pa.struct(_outline(of))
+        return pa.list_(pa.string()) if isinstance(of, T.ArrayType | T.MapType) else pa.string()
+
+    return [pa.field(field.name, kind(field.dataType)) for field in struct]
+
+
+def _check_ending(uri: str, compression: str | None) -> None:
+    if COMPRESSION_BY_ENDING.get(uri.rpartition(".")[2]) != compression:
+        raise InputError(
+            f"{uri} holds {compression or 'plain'} text, and Hadoop reads a file this large by its name. "
+            "Rename it so that only compressed files end in .gz, .bz2 or .zst."
+        )

@@ -1,0 +1,149 @@
+"""The one pass over the logs: records to cached blocks of distinct visits."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from operator import iadd
+from typing import Any, Self
+
+from pyspark import RDD, SparkContext, StorageLevel
+from pyspark.sql import DataFrame
+
+from affinity.counting.file_feeders import feed_local_files, feed_whole_files
+from affinity.counting.jobs import shuffle, watching
+from affinity.counting.packer import Packed, Packer
+from affinity.counting.reducing import MAX_RANGES, merge_blocks
+from affinity.counting.row_feeders import feed_frame, feed_large_files, open_table
+from affinity.counting.visits import Visits
+from affinity.errors import UsageError
+from affinity.logs.cleaning import Cleaner
+from affinity.logs.layout import TABLE_FORMATS, format_module, sniff
+from affinity.logs.settings import ReadSettings
+from affinity.logs.tally import Tally
+from affinity.spark import spark_context
+from affinity.storage.inputs import InputFile
+from affinity.storage.location import locate
+
+RECORDS_PER_RANGE = 12_000_000  # the most distinct visits that one task should have to hold
+LEAST_BYTES_PER_RECORD = 5  # of compressed text
+WHOLE_FILE_SETTING, WHOLE_FILE_BYTES = "spark.affinity.wholeFileBytes", 256 << 20
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Leaving a `with` block drops the cached visits."""
+
+    visits: "RDD[Visits]"
+    tally: Tally
+    details: dict[str, Any]  # for the manifest
+    _cached: RDD
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cached.unpersist()
+
+
+def scan_logs(
+    logs: Sequence[InputFile] | DataFrame | None,
+    settings: ReadSettings,
+    keep_ids: bool = False,
+    by_day: bool = False,
+    requests_column: str | None = None,
+) -> Scan:
+    """Read listed files, a DataFrame, or with None the table that `settings` names.
+
+    Each partition of the visits is one range of user hashes. It holds one block, or with `by_day` one for each day.
+    """
+    if (logs is None) == (settings.table is None):
+        raise UsageError("Give either log files or --table, and not both.")
+    cleaner = Cleaner(settings, lambda path: locate(path).read_bytes(), by_day, requests_column)
+    if isinstance(logs, Sequence):
+        records = _estimate_records(logs, cleaner)  # before Spark starts, so that a wrong column fails at once
+        context = spark_context()
+        pack = _packer(context, cleaner, records / RECORDS_PER_RANGE, keep_ids)
+        fed = list(_feed_files(context, logs, pack, cleaner))
+        inputs = _describe_files(logs)
+    else:
+        frame = open_table(str(settings.table)) if logs is None else logs
+        context = spark_context()
+        pack = _packer(context, cleaner, frame.rdd.getNumPartitions() / 2, keep_ids)
+        fed = [feed_frame(frame, settings.table or "The DataFrame", pack, cleaner)]
+        inputs = {"paths": [settings.table or "a DataFrame"]}
+
+    packed = fed[0] if len(fed) == 1 else context.union(fed)
+    merged = shuffle(packed, pack.ranges).mapPartitions(_merge).persist(StorageLevel.DISK_ONLY)
+    try:
+        with watching(context):
+            tally = merged.filter(lambda item: isinstance(item, Tally)).treeReduce(iadd)
+        tally.check(settings)
+    except BaseException:
+        merged.unpersist()
+        raise
+    details = {
+        "records": tally.as_json(),
+        "columns": tally.columns,
+        "notes": sorted(tally.notes),
+        "inputs": inputs,
+        "settings": dataclasses.asdict(settings),
+    }
+    return Scan(merged.filter(lambda item: isinstance(item, Visits)), tally, details, merged)
+
+
+def _packer(context: SparkContext, cleaner: Cleaner, ranges: float, keep_ids: bool) -> Packer:
+    cores = context.defaultParallelism
+    return Packer(context.broadcast(cleaner), min(max(math.ceil(ranges / cores), 1) * cores, MAX_RANGES), keep_ids)
+
+
+def _feed_files(
+    context: SparkContext, files: Sequence[InputFile], pack: Packer, cleaner: Cleaner
+) -> "Iterator[RDD[Packed]]":
+    limit = int(context.getConf().get(WHOLE_FILE_SETTING) or WHOLE_FILE_BYTES)
+    remote = [file for file in files if file.local_path is None]
+    if local := [file for file in files if file.local_path is not None]:
+        yield feed_local_files(context, local, pack, cleaner)
+    if small := [file for file in remote if file.size <= limit]:
+        yield feed_whole_files(context, small, pack)
+    yield from feed_large_files([file for file in remote if file.size > limit], pack, cleaner)
+
+
+def _merge(items: Iterable[Visits | Tally]) -> Iterator[Visits | Tally]:
+    tally = Tally()
+
+    def blocks() -> Iterator[Visits]:
+        nonlocal tally
+        for item in items:
+            if isinstance(item, Tally):
+                tally += item
+            else:
+                yield item
+
+    yield from merge_blocks(blocks())
+    yield tally
+
+
+def _estimate_records(files: Sequence[InputFile], cleaner: Cleaner) -> float:
+    """From the largest file, and rather too many than too few."""
+    largest = max(files, key=lambda file: file.size)
+    location = locate(largest.uri)
+    with location.open() as stream:
+        layout = sniff(str(location), stream, cleaner.settings)
+        if layout.columns:
+            cleaner.wanted(str(location), layout.columns, Tally())
+        records = largest.size / LEAST_BYTES_PER_RECORD
+        if layout.format in TABLE_FORMATS:
+            records = len(format_module(layout.format).Table(stream))
+    return records * sum(file.size for file in files) / largest.size
+
+
+def _describe_files(files: Sequence[InputFile]) -> dict[str, Any]:
+    """A folder stands for the files in it: there may be thousands, and a partition's name may be a user's."""
+    folder = os.path.commonprefix([file.uri for file in files]).rpartition("/")[0] + "/"
+    return {
+        "paths": [files[0].uri if len(files) == 1 else folder],
+        "files": len(files),
+        "bytes": sum(file.size for file in files),
+    }
