@@ -1,21 +1,31 @@
-"""Strata: groups of users who, by chance alone, would visit alike."""
+"""Strata: groups of users who, by chance alone, would visit alike.
 
-import numpy as np
-from scipy import sparse
+Users always differ in how many sites they visit, and that takes one pass. Only the signs of a fleet or of mixed
+populations lead to more.
+"""
 
-from affinity.graph.counts import Counts, Strata, Survey, UserBlock
+from affinity.graph.census import Census, Split, take_census
+from affinity.graph.counts import Counts, Strata, Survey
+from affinity.graph.fleets import find_fleets
+from affinity.graph.populations import ANCHOR_SITES, find_split
 
-# The least number of sites of each activity level: half an octave apart.
-LEVEL_STARTS = np.unique(np.ceil(2 ** (np.arange(49) / 2)).astype(np.int64))
+MOST_SPLITS = 2
 
 
 def stratify(counts: Counts, survey: Survey) -> Strata:
-    sizes, visitors = survey(_tabulate)
-    return Strata(sizes[sizes > 0], visitors.toarray()[sizes > 0])
+    # A floor drops the very pairs that show sites avoiding each other, so those are counted again.
+    census = take_census(survey, head=0 if counts.floor.complete else ANCHOR_SITES)
+    head_pairs = census.head_pairs
+    if counts.floor.complete:
+        lower = counts.shared[:ANCHOR_SITES, :ANCHOR_SITES].toarray()
+        head_pairs = lower + lower.T
+    fleets, census = find_fleets(counts, census, survey)
+    splits: list[Split] = []
 
+    def trial(split: Split) -> Census:
+        return take_census(survey, fleets, (*splits, split))
 
-def _tabulate(block: UserBlock) -> tuple[np.ndarray, sparse.csr_array]:
-    stratum = np.searchsorted(LEVEL_STARTS[1:], block.total_sites, side="right")
-    users = len(stratum)
-    belongs = sparse.csr_array((np.ones(users, np.int64), (stratum, np.arange(users))), (len(LEVEL_STARTS), users))
-    return np.bincount(stratum, minlength=len(LEVEL_STARTS)), belongs @ block.visited
+    while len(splits) < MOST_SPLITS and (found := find_split(counts, census, head_pairs, trial)):
+        split, census = found
+        splits.append(split)
+    return census.strata()

@@ -1,0 +1,77 @@
+"""One pass over the users: sort each into a group and an activity level, and count each such stratum's visits.
+
+A user's stratum depends on their own visits alone, and every sum is of integers, so blocks and order do not matter.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from affinity.graph.counts import Strata, Survey, UserBlock
+
+# The least number of sites of each activity level but the first: half an octave apart.
+LEVEL_STARTS = np.unique(np.ceil(2 ** (np.arange(1, 49) / 2)).astype(np.int64))
+LEVELS = len(LEVEL_STARTS) + 1
+
+
+@dataclass(frozen=True)
+class Split:
+    """Sorts users into classes: each gets the class with the highest total of points, and the first on a tie."""
+
+    sites: np.ndarray
+    points: np.ndarray  # for a visit: `sites` by classes, integers
+    head_start: np.ndarray
+
+    @property
+    def classes(self) -> int:
+        return len(self.head_start)
+
+    def classify(self, visited: sparse.csr_array) -> np.ndarray:
+        return np.argmax(visited[:, self.sites] @ self.points + self.head_start, axis=1)
+
+
+@dataclass(frozen=True)
+class Census:
+    """The occupied strata. Fleet 0 is everyone else, and only they are split into populations."""
+
+    sizes: np.ndarray
+    visitors: np.ndarray
+    level: np.ndarray
+    fleet: np.ndarray
+    population: np.ndarray  # the classes of all splits as the digits of one number, the latest last
+    head_pairs: np.ndarray  # c(i,j) among the first few sites, if asked for
+
+    def strata(self) -> Strata:
+        if not (self.fleet.any() or self.population.any()):
+            return Strata(self.sizes, self.visitors)
+        people = self.fleet == 0
+        rank = np.argsort(np.argsort(-np.bincount(self.population, self.sizes * people), kind="stable"))
+        fleet_rank = np.searchsorted(np.unique(self.fleet[~people]), self.fleet)
+        groups = (
+            f"population {rank[population] + 1}" if person else f"fleet {fleet + 1}"
+            for person, fleet, population in zip(people, fleet_rank, self.population, strict=True)
+        )
+        return Strata(self.sizes, self.visitors, tuple(groups))
+
+
+def take_census(survey: Survey, fleets: Split | None = None, splits: tuple[Split, ...] = (), head: int = 0) -> Census:
+    shape = (fleets.classes if fleets else 1, int(np.prod([split.classes for split in splits])), LEVELS)
+    strata = int(np.prod(shape))
+
+    def tabulate(block: UserBlock) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+        visited, users = block.visited, len(block.total_sites)
+        population = np.zeros(users, np.int64)
+        fleet = fleets.classify(visited) if fleets else np.zeros(users, np.int64)
+        for split in splits:
+            population = population * split.classes + split.classify(visited) * (fleet == 0)
+        level = np.searchsorted(LEVEL_STARTS, block.total_sites, side="right")
+        stratum = np.ravel_multi_index((fleet, population, level), shape)
+        belongs = sparse.csr_array((np.ones(users, np.int64), (stratum, np.arange(users))), (strata, users))
+        first_sites = visited[:, :head].astype(np.int64)
+        return np.bincount(stratum, minlength=strata), belongs @ visited, (first_sites.T @ first_sites).toarray()
+
+    sizes, visitors, head_pairs = survey(tabulate)
+    occupied = np.flatnonzero(sizes)
+    fleet, population, level = np.unravel_index(occupied, shape)
+    return Census(sizes[occupied], visitors[occupied].toarray().astype(np.int64), level, fleet, population, head_pairs)

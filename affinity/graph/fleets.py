@@ -1,0 +1,74 @@
+"""Fleets: crawlers or monitors that all work through one list of sites, and so would link every site on it.
+
+They give themselves away by being equally busy. A real community's fans span many activity levels, but the small sites
+of a fleet's list have a spike of visitors at one level.
+"""
+
+import numpy as np
+
+from affinity.graph.census import Census, Split, take_census
+from affinity.graph.counts import Counts, Survey
+from affinity.graph.weights import LEAST_SHARED
+
+SHORTEST_LIST = 25
+SPIKE = 3  # times the visitors that the site's share of the other levels' visits would give
+SAME_VISITORS = 0.6
+MOST_FLEETS = 8
+MOST_ANCHORS = 32
+# The share of one member's sites that another visits too. People who share an interest also go their own ways.
+LEAST_LIKENESS = 0.75
+MOST_OF_USERS = 0.2
+
+
+def find_fleets(counts: Counts, census: Census, survey: Survey) -> tuple[Split | None, Census]:
+    """The rule that picks out fleets, if there are any, and the census under it. No suspect, no pass."""
+    lists = _suspect_lists(counts, census)
+    while lists:
+        split = _by_list(lists)
+        trial = take_census(survey, split)
+        confirmed = [sites for number, sites in enumerate(lists, 1) if _is_fleet(trial, number)]
+        if len(confirmed) == len(lists):
+            return split, trial
+        lists = confirmed
+    return None, census
+
+
+def _suspect_lists(counts: Counts, census: Census) -> list[np.ndarray]:
+    lists: list[np.ndarray] = []
+    free = np.ones(len(counts.sites), bool)
+    tries = MOST_ANCHORS
+    for level, visitors, size in zip(census.level, census.visitors, census.sizes, strict=True):
+        if visitors.sum() < SHORTEST_LIST * size / 2:
+            continue
+        # A fleet may straddle two levels.
+        elsewhere = census.visitors[np.abs(census.level - level) > 1].sum(axis=0) + 1
+        usual = elsewhere * (visitors.sum() / elsewhere.sum())
+        excess = visitors - usual
+        spiked = free & (excess >= LEAST_SHARED - 1) & (visitors >= SPIKE * usual)
+        while spiked.sum() >= SHORTEST_LIST and tries and len(lists) < MOST_FLEETS:
+            tries -= 1
+            anchor = int(np.argmax(np.where(spiked, excess, 0)))
+            alike = spiked & (excess >= SAME_VISITORS * excess[anchor])
+            listed = alike & (counts.shared_with(anchor) >= SAME_VISITORS * visitors[anchor])
+            listed[anchor] = True
+            if listed.sum() < SHORTEST_LIST:
+                break
+            lists.append(np.flatnonzero(listed))
+            free &= ~listed
+            spiked &= free
+    return lists
+
+
+def _by_list(lists: list[np.ndarray]) -> Split:
+    """Class f holds those who visit over half of list f."""
+    lengths = np.array([0, *map(len, lists)])
+    points = 2 * np.eye(len(lengths), dtype=np.int64)[np.repeat(np.arange(len(lengths)), lengths)]
+    return Split(np.concatenate(lists), points, -lengths)
+
+
+def _is_fleet(census: Census, number: int) -> bool:
+    within = census.fleet == number
+    size, visitors = census.sizes[within].sum(), census.visitors[within].sum(axis=0)
+    if not 2 <= size <= MOST_OF_USERS * census.sizes.sum():
+        return False
+    return bool(visitors @ (visitors - 1) >= LEAST_LIKENESS * (size - 1) * visitors.sum())
