@@ -1,6 +1,7 @@
 """Rows of any format to Records, with every skipped one counted under its reason."""
 
 import datetime
+import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -12,7 +13,7 @@ from affinity.logs.lists import merged_sites, parse_list
 from affinity.logs.records import SKIPPED, Records
 from affinity.logs.rows import Rows
 from affinity.logs.settings import ReadSettings
-from affinity.logs.sites import SiteTable
+from affinity.logs.sites import shared_table
 from affinity.logs.sizes import UNREADABLE, parse_sizes
 from affinity.logs.tally import Skip, Tally
 from affinity.logs.times import NO_DAY, parse_days, why_unreadable
@@ -23,7 +24,7 @@ NOT_A_SIZE = "the size is not a whole number of bytes (see --bytes-column)"
 
 
 class Cleaner:
-    """Built on the driver and pickled to each task, where it remembers the hosts that it has met.
+    """Built on the driver and pickled to each task.
 
     `requests_column` names a column of tables whose rows each stand for that many records.
     """
@@ -37,7 +38,7 @@ class Cleaner:
     ) -> None:
         self.settings, self.by_day, self.requests_column = settings, by_day, requests_column
         self.needs_time = bool(by_day or settings.from_ or settings.to)
-        self._sites = SiteTable(settings.level, settings.private_suffixes, merged_sites(settings, read_file))
+        self._merged = frozenset(merged_sites(settings, read_file).items())
         listed = settings.exclude_users
         self._excluded_users = arrays.texts(parse_list(listed, read_file(listed)) if listed else [])
 
@@ -56,7 +57,8 @@ class Cleaner:
     def clean(self, name: str, rows: Rows, tally: Tally) -> Records:
         """Where several reasons hold for a record, the last one set here is counted."""
         values = rows.values
-        site = self._sites.positions(values["host"])
+        table = shared_table(self.settings.level, self.settings.private_suffixes, self._merged, threading.get_ident())
+        site = table.positions(values["host"])
         broken = site == Skip.MALFORMED
         user, reasons = clean_users(name, values["user"], self._excluded_users)
         if reasons is not None:
@@ -76,7 +78,7 @@ class Cleaner:
         requests = parse_sizes(values["requests"]) if "requests" in values else None
 
         _account(name, rows, site, requests, faults, tally)
-        site, names = _compact(np.maximum(site, SKIPPED, out=site), self._sites.names)
+        site, names = _compact(np.maximum(site, SKIPPED, out=site), table.names)
         return Records(user, site, names, sizes, days if self.by_day else None, requests)
 
     def _days(self, values: dict[str, pa.Array], faults: list[tuple[np.ndarray, str]]) -> np.ndarray:

@@ -74,8 +74,10 @@ class Lines:
         return self.data.take(positions, mode="clip")
 
     def find(self, character: str) -> np.ndarray:
-        """Every position of a character, and then one past all lines, so that a search for the next one never fails."""
-        return np.append(np.flatnonzero(self.data == ord(character)), len(self.block) - 1)
+        """Every position of a character, and of the last newline, so that a search for the next one never fails."""
+        found = self.data == ord(character)
+        found[-1:] = True
+        return np.flatnonzero(found)
 
     def unescaped_quotes(self) -> np.ndarray:
         """As `find`, less the quotes that follow an odd number of backslashes."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-BATCH_ROWS = 1 << 20
+BATCH_ROWS = 1 << 19
 BATCH_BYTES = 64 << 20
 
 

@@ -1,7 +1,7 @@
-"""Host to site, worked out once for each distinct host that a task meets."""
+"""Host to site, worked out once for each distinct host that a worker meets."""
 
+import functools
 from collections.abc import Mapping, Sequence
-from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 
 from affinity.logs import arrays
 from affinity.logs.hosts import host_names, without_paths
+from affinity.logs.memo import MISSING, Memo
 from affinity.logs.suffixes import registrable_domains, suffix_list_version
 from affinity.logs.tally import Skip
 
 SUFFIX_LIST_VERSION = suffix_list_version()
-MAX_REMEMBERED_HOSTS = 1_000_000  # about 130 MB
-UNSEEN = np.iinfo(np.int32).min
+MAX_REMEMBERED_HOSTS = 1_000_000
+PROBED_BYTES = 2048  # enough to tell a column of URLs from one of hosts; a wrong guess only costs time
 
 
 def site_of(text: str, level: str = "domain", private_suffixes: bool = False) -> str | None:
@@ -33,6 +34,14 @@ def sites_of(hosts: Sequence[str], level: str, private_suffixes: bool) -> list[s
     return [names[position] if position >= 0 else None for position in positions]
 
 
+@functools.lru_cache(maxsize=1)
+def shared_table(
+    level: str, private_suffixes: bool, merged: frozenset[tuple[str, str | None]], thread: int
+) -> "SiteTable":
+    """Spark reuses a worker for many tasks, which mostly meet the same hosts."""
+    return SiteTable(level, private_suffixes, dict(merged))
+
+
 class SiteTable:
     """Numbers sites in the order that they are met. `merged` gives a site's other name, or None to exclude it."""
 
@@ -42,28 +51,32 @@ class SiteTable:
 
     def positions(self, hosts: pa.Array) -> np.ndarray:
         """For each row, its site's position in `names` as they are after this call, or a Skip code."""
-        if len(self._by_host) > MAX_REMEMBERED_HOSTS:
+        if max(len(self._by_host), len(self.names)) > MAX_REMEMBERED_HOSTS:
             self._forget()
         if pa.types.is_dictionary(hosts.type):
             rows, distinct = arrays.encode(hosts)
-            distinct = self._shorten(distinct)
-        else:
-            rows, distinct = arrays.encode(self._shorten(hosts))
-        keys = distinct.view(pa.binary()).to_pylist()
-        found = np.fromiter(map(self._by_host.get, keys, repeat(UNSEEN)), np.int32, len(keys))
-        unseen = np.flatnonzero(found == UNSEEN)
+            return arrays.spread(self.positions(distinct), rows, Skip.NO_HOST)
+        hosts = arrays.as_text(hosts)
+        if ord("/") in arrays.text_bytes(hosts)[0][:PROBED_BYTES]:
+            hosts = self._shorten(hosts)
+        found = self._by_host.get(hosts)
+        if hosts.null_count:
+            found[arrays.to_numpy(hosts.is_null())] = Skip.NO_HOST
+        unseen = np.flatnonzero(found == MISSING)
         if len(unseen):
-            found[unseen] = learnt = self._learn(distinct.take(arrays.to_arrow(unseen)))
-            self._by_host.update(zip(map(keys.__getitem__, unseen.tolist()), learnt.tolist(), strict=True))
-        return arrays.spread(found, rows, Skip.NO_HOST)
+            rows, distinct = arrays.encode(hosts.take(arrays.to_arrow(unseen)))
+            learnt = self._learn(self._shorten(distinct))
+            self._by_host.add(distinct, learnt)
+            found[unseen] = learnt[rows]
+        return found
 
     def _forget(self) -> None:
         self.names = arrays.texts([])
-        self._by_host: dict[bytes | None, int] = {None: Skip.NO_HOST}
+        self._by_host = Memo()
         self._by_site: dict[str, int] = {}
 
     def _shorten(self, hosts: pa.Array) -> pa.Array:
-        return arrays.as_text(hosts) if self._level == "raw" else without_paths(arrays.as_text(hosts))
+        return hosts if self._level == "raw" else without_paths(hosts)
 
     def _learn(self, hosts: pa.Array) -> np.ndarray:
         valid = ~arrays.invalid_text(hosts)

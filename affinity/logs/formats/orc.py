@@ -14,6 +14,9 @@ class Table:
         self._file = pyarrow.orc.ORCFile(stream)
         self.schema = self._file.schema
 
+    def __len__(self) -> int:
+        return int(self._file.nrows)
+
     def batches(self, columns: dict[str, str], span: tuple[int, int], rows: int) -> Iterator[pa.RecordBatch]:
         for stripe in range(self._file.nstripes):
             # pyarrow does not tell where stripes begin, and they are about equal in size.

@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from affinity.logs.formats.tables import holders
-from affinity.logs.rows import BATCH_ROWS
 
 READ_AHEAD_BYTES = 1 << 20
 # Codes into a dictionary take at most this much, and plain strings that compress as well are mostly repeats.
+# A dictionary that takes more than this a row has too few repeats to pay for building it.
 MAX_BYTES_PER_CODE = 2.6
+LEAST_CODED_ROWS = 1 << 16
 
 
 class Table:
@@ -23,8 +24,12 @@ class Table:
         self._metadata, self.schema = file.metadata, file.schema_arrow
         self._leaves = {file.schema.column(position).path: position for position in range(len(file.schema))}
 
+    def __len__(self) -> int:
+        return int(self._metadata.num_rows)
+
     def batches(self, columns: dict[str, str], span: tuple[int, int], rows: int) -> Iterator[pa.RecordBatch]:
         groups = [group for group in range(self._metadata.num_row_groups) if span[0] <= self._start(group) < span[1]]
+        needed = holders(self.schema, columns)
         text = [columns[role] for role in ("user", "host") if columns[role] in self._leaves]
         for coded, alike in groupby(groups, lambda group: [name for name in text if self._is_coded(group, name)]):
             file = pq.ParquetFile(
@@ -34,9 +39,10 @@ class Table:
                 page_checksum_verification=True,
                 **self._options,
             )
-            for run in self._runs(list(alike), bool(coded)):
-                for batch in file.iter_batches(2 * rows, run, holders(self.schema, columns), use_threads=False):
-                    yield self._with_utc(batch)
+            # Each batch repeats its row group's dictionaries, so those are larger. Small plain groups share a batch.
+            runs, size = ([[group] for group in alike], 4 * rows) if coded else ([list(alike)], rows)
+            for run in runs:
+                yield from map(self._with_utc, file.iter_batches(size, run, needed, use_threads=False))
 
     def _start(self, group: int) -> int:
         chunk = self._metadata.row_group(group).column(0)
@@ -47,18 +53,9 @@ class Table:
         chunk = self._metadata.row_group(group).column(self._leaves[name])
         if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
             return False
-        pages = chunk.total_compressed_size - (chunk.data_page_offset - chunk.dictionary_page_offset)
-        return bool(chunk.num_values >= BATCH_ROWS // 16 and pages <= MAX_BYTES_PER_CODE * chunk.num_values)
-
-    def _runs(self, groups: list[int], coded: bool) -> Iterator[list[int]]:
-        """Row groups to read together. Each has its own dictionaries, and small plain ones share a batch."""
-        run, rows = [], 0
-        for group in groups:
-            run.append(group)
-            rows += self._metadata.row_group(group).num_rows
-            if coded or rows >= BATCH_ROWS * 0.9 or group == groups[-1]:
-                yield run
-                run, rows = [], 0
+        dictionary = chunk.data_page_offset - chunk.dictionary_page_offset
+        larger_part = max(dictionary, chunk.total_compressed_size - dictionary)
+        return bool(chunk.num_values >= LEAST_CODED_ROWS and larger_part <= MAX_BYTES_PER_CODE * chunk.num_values)
 
     def _with_utc(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """Spark and Hive write instants as INT96, which pyarrow takes for times with no zone."""

@@ -47,10 +47,10 @@ class Words:
 
     def __init__(self, lines: Lines) -> None:
         printed = lines.data > ord(" ")
-        changes = printed.copy()
-        changes[1:] ^= printed[:-1]
+        changes = np.append(printed, [True] * 2 * len(FIELDS))  # with spare words, for a short last line
+        changes[1 : len(printed)] ^= printed[:-1]
         self.lines = lines
-        self._edges = np.append(np.flatnonzero(changes), [len(printed)] * 2 * len(FIELDS))  # start, end, start...
+        self._edges = np.flatnonzero(changes)  # start, end, start...
         self._first = np.searchsorted(self._edges, lines.starts)
 
     def keep(self, chosen: np.ndarray) -> None:
@@ -59,7 +59,7 @@ class Words:
 
     def span(self, position: int) -> Span:
         """On a line with fewer words, the span lies beyond its end."""
-        return self._edges[2 * position :][self._first], self._edges[2 * position + 1 :].take(self._first, mode="clip")
+        return self._edges[2 * position :][self._first], self._edges[2 * position + 1 :][self._first]
 
 
 def _is_sound(words: Words) -> np.ndarray:
