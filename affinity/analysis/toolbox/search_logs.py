@@ -1,0 +1,162 @@
+"""A search log to a matrix of clicks, by three scans with the readers and counting code of access logs.
+
+1. Users by queries gives the queries that enough people typed.
+2. URLs by queries gives the clicks. Standing in for the user, a URL becomes a hash as soon as it is read.
+3. Users by URLs gives the URLs that enough people clicked. Only these are ever listed, and by their host alone.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from pyspark import RDD
+from scipy import sparse
+
+from affinity.analysis.toolbox.blocks import requests_to
+from affinity.analysis.toolbox.click_graph import Clicks
+from affinity.analysis.toolbox.query_text import is_shown, normalise
+from affinity.analysis.toolbox.settings import QuerySettings, SearchLogSettings
+from affinity.counting.audiences import MAX_SITES, top_sites
+from affinity.counting.hashing import hash_text
+from affinity.counting.jobs import add_up, watching
+from affinity.counting.scan import Scan, scan_logs
+from affinity.counting.settings import CountSettings
+from affinity.counting.visits import Visits
+from affinity.errors import InputError, LimitError
+from affinity.logs.columns import USUAL_NAMES
+from affinity.logs.layout import sniff
+from affinity.logs.settings import ReadSettings
+from affinity.logs.sites import sites_of
+from affinity.progress import log
+from affinity.storage.inputs import InputFile
+from affinity.storage.location import locate
+
+USUAL_COLUMNS = {
+    "user": ["user", "anon_id", "cookie", *" ".join(USUAL_NAMES["user"][1:]).split()],
+    "query": ["query", "search_query", "query_text", "search_term", "search", "keywords", "q"],
+    "url": ["url", "click_url", "clicked_url", "click", "result_url"],
+}
+MOST_CLICKED_PAIRS = 50_000_000  # of a query and a URL, that the driver takes
+
+
+def read_clicks(
+    files: Sequence[InputFile] | None, reading: SearchLogSettings, settings: QuerySettings
+) -> tuple[Clicks, dict[str, Any]]:
+    """The clicks, and what a manifest should say of the log. With no `files`, read the table that `reading` names."""
+    common = ReadSettings.pick(vars(reading) | {"level": "raw"})
+    columns = {role: _column(role, getattr(reading, f"{role}_column"), files, common) for role in USUAL_COLUMNS}
+
+    @contextmanager
+    def scanned(user: str, site: str) -> Iterator[Scan]:
+        with _speaking_of(user, site):
+            scan = scan_logs(files, replace(common, user_column=columns[user], host_column=columns[site]))
+        with scan, watching(scan.visits.context):
+            yield scan
+
+    log.info("Counting the users of each query")
+    with scanned("user", "query") as scan:
+        queries = _most_used(scan.visits.map(_by_query), settings.top, settings.min_users).sort_by("site")
+        tally, inputs = scan.tally, scan.details["inputs"]
+    if not len(queries):
+        raise InputError(
+            f"No query that can be shown was typed by {settings.min_users} or more people. "
+            "Check --user-column and --query-column, or lower --min-users."
+        )
+    log.info("Counting the clicks of %s queries", f"{len(queries):,}")
+    with scanned("url", "query") as scan:
+        hashes, matrix = _click_matrix(scan, queries["site"].combine_chunks())
+    log.info("Counting the users of each URL")
+    with scanned("user", "url") as scan:
+        urls = _most_used(scan.visits, MAX_SITES, settings.min_users)
+    clicks = Clicks(queries["site"].to_numpy(), queries["users"].to_numpy(), matrix, *_named(hashes, urls))
+
+    records = tally.as_json()
+    kept = int(queries["requests"].to_numpy().sum())
+    skipped = {reason.replace("host", "query"): count for reason, count in records["skipped"].items()}
+    skipped["rare_or_withheld_query"] = records["kept"] - kept
+    return clicks, {"records": records | {"kept": kept, "skipped": skipped}, "columns": columns, "inputs": inputs}
+
+
+def _column(role: str, given: str | None, files: Sequence[InputFile] | None, common: ReadSettings) -> str:
+    """The first of the usual names that the log has."""
+    names = [given] if given else USUAL_COLUMNS[role]
+    if files is None:
+        return names[0]
+    location, refusals = locate(files[0].uri), []
+    with location.open() as stream, _speaking_of(role, role):
+        for name in names:
+            try:
+                sniff(str(location), stream, replace(common, user_column=name, host_column=name))
+            except InputError as refusal:
+                refusals.append(refusal)
+            else:
+                return name
+        raise refusals[0]
+
+
+@contextmanager
+def _speaking_of(user: str, site: str) -> Iterator[None]:
+    """The readers' messages speak of users and hosts. Name the columns that stand in for them."""
+    try:
+        yield
+    except InputError as error:
+        roles = {"user": user, "host": site}
+        text = re.sub(r"(?<=--|e |o_)(user|host)(?=-column|\)|,|\.| and )", lambda found: roles[found[1]], str(error))
+        raise InputError(re.sub(r"(--\w+-column|the \w+) and \1\b", r"\1", text)) from None
+
+
+def _normalised(block: Visits) -> Visits:
+    """Spellings of one query get one name, and a query that is never shown gets the empty one."""
+    queries = map(normalise, block.site_names.to_pylist())
+    return replace(block, site_names=pa.array([query if is_shown(query) else "" for query in queries], pa.string()))
+
+
+def _by_query(block: Visits) -> Visits:
+    """Someone who typed two spellings of a query is still one of its users."""
+    block = _normalised(block)
+    names = pa.array(list(filter(None, block.site_names.unique().to_pylist())), pa.string())
+    typed = requests_to(block, names)
+    return Visits(block.users, np.diff(typed.indptr), typed.indices, typed.data, np.zeros_like(typed.data), names)
+
+
+def _most_used(visits: "RDD[Visits]", top: int | Literal["all"], min_users: int) -> pa.Table:
+    try:
+        return top_sites(visits, CountSettings(top=top, min_users=min_users), visits.getNumPartitions())
+    except InputError:  # none has enough users
+        return pa.table({"site": pa.array([], pa.string()), "users": pa.array([], pa.int64())})
+
+
+def _click_matrix(scan: Scan, queries: pa.Array) -> tuple[np.ndarray, sparse.csr_array]:
+    """The hashes of the URLs, in rising order, and the clicks of `queries` on them."""
+    blocks = scan.visits.map(partial(_clicked, queries=queries)).cache()
+    try:
+        (pairs,) = add_up(blocks, lambda block: (block[1].nnz,))
+        if pairs > MOST_CLICKED_PAIRS:
+            raise LimitError(
+                f"The queries have {pairs:,} distinct clicks, and the limit is {MOST_CLICKED_PAIRS:,}. Lower --top."
+            )
+        hashes, parts = zip(*blocks.collect(), strict=True)
+    finally:
+        blocks.unpersist()
+    order = np.argsort(np.concatenate(hashes))
+    return np.concatenate(hashes)[order], sparse.vstack(parts, format="csr")[order].T.tocsr()
+
+
+def _clicked(block: Visits, queries: pa.Array) -> tuple[np.ndarray, sparse.csr_array]:
+    clicks = requests_to(_normalised(block), queries)
+    used = np.flatnonzero(np.diff(clicks.indptr))
+    return block.users[used], clicks[used]
+
+
+def _named(hashes: np.ndarray, urls: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """For each hash, the host and the users of its URL, if that is among `urls`."""
+    sites, users = np.full(len(hashes), None), np.zeros(len(hashes), np.int64)
+    _, ours, theirs = np.intersect1d(hashes, hash_text(urls["site"].combine_chunks()), return_indices=True)
+    sites[ours] = sites_of(urls["site"].take(theirs).to_pylist(), "host", private_suffixes=False)
+    users[ours] = urls["users"].to_numpy()[theirs]
+    return sites, users
