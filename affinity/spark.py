@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 import tempfile
-from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from affinity.errors import SetupError, UsageError
@@ -22,6 +21,10 @@ DEFAULTS = {
     "spark.sql.legacy.parquet.nanosAsLong": "true",  # or Spark refuses files with the times that pandas writes
     "spark.buffer.size": "1048576",
     "spark.shuffle.file.buffer": "256k",
+    # Workers reuse the memory of their large arrays. Getting fresh pages for each batch costs a quarter of a scan.
+    "spark.executorEnv.MALLOC_MMAP_MAX_": "0",
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(1 << 30),
+    "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 LOCAL_DEFAULTS = {
     "spark.ui.enabled": "false",
@@ -109,9 +112,8 @@ def _launch_jvm() -> Any:
     heap_mb = max(1024, min(machine_mb // 4, 512 + HEAP_MB_PER_CORE * (os.cpu_count() or 1)))
     os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{heap_mb}m")
     conf = SparkConf(loadDefaults=False).setAll([("spark.master", _master)] if _master else [])
-    with ExitStack() as stack:
-        kept = os.environ.get("AFFINITY_SPARK_LOG")
-        jvm_log = stack.enter_context(open(kept, "a+b") if kept else tempfile.TemporaryFile())
+    kept = os.environ.get("AFFINITY_SPARK_LOG")
+    with open(kept, "a+b") if kept else tempfile.TemporaryFile() as jvm_log:
         try:
             return launch_gateway(conf, popen_kwargs={"stdout": jvm_log, "stderr": jvm_log})
         except RuntimeError:

@@ -1,6 +1,6 @@
 """What a user could pick instead, each written as its expert would: from logs to exact pair counts.
 
-    python -m benchmarks.peers spark-sql|mllib|duckdb-join|duckdb-scipy INPUT OUT.parquet [--top N] [--floor SHARE USERS]
+    python -m benchmarks.peers PEER INPUT OUT.parquet [--top N] [--floor SHARE USERS]
 
 Like the product, they hash user ids to 64 bits, map each distinct host once, and leave out heavy users. Unlike it,
 they skip requests, bytes, record accounting, strata, communities and the report.
@@ -10,7 +10,7 @@ import argparse
 import os
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +30,7 @@ DEFAULTS = CountSettings()
 @dataclass(frozen=True)
 class Job:
     top: int = DEFAULTS.top
-    floor: PairFloor = PairFloor()
+    floor: PairFloor = field(default_factory=PairFloor)
 
 
 def host_table(hosts):

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import RDD
 
-from affinity.counting.hashing import hash_text
 from affinity.counting.jobs import shuffle
 from affinity.counting.settings import CountSettings
 from affinity.counting.visits import Visits
 from affinity.errors import InputError, LimitError
+from affinity.logs.hashing import hash_text
 
 MAX_SITES = 2_000_000  # that the driver will take
 TOTALS = ("users", "requests", "bytes")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pyspark import Broadcast, TaskContext
 
 from affinity.counting.jobs import task_errors
-from affinity.counting.reducing import pack_records
+from affinity.counting.packing import pack_records
 from affinity.counting.visits import Visits
 from affinity.logs.cleaning import Cleaner
 from affinity.logs.records import Records

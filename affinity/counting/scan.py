@@ -2,9 +2,9 @@
 
 import dataclasses
 import math
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from operator import iadd
 from typing import Any, Self
 
@@ -13,8 +13,9 @@ from pyspark.sql import DataFrame
 
 from affinity.counting.file_feeders import feed_local_files, feed_whole_files
 from affinity.counting.jobs import shuffle, watching
+from affinity.counting.merging import merge_blocks
 from affinity.counting.packer import Packed, Packer
-from affinity.counting.reducing import MAX_RANGES, merge_blocks
+from affinity.counting.packing import MAX_RANGES
 from affinity.counting.row_feeders import feed_frame, feed_large_files, open_table
 from affinity.counting.visits import Visits
 from affinity.errors import UsageError
@@ -141,9 +142,9 @@ def _estimate_records(files: Sequence[InputFile], cleaner: Cleaner) -> float:
 
 def _describe_files(files: Sequence[InputFile]) -> dict[str, Any]:
     """A folder stands for the files in it: there may be thousands, and a partition's name may be a user's."""
-    folder = os.path.commonprefix([file.uri for file in files]).rpartition("/")[0] + "/"
+    pairs = zip(files[0].uri.split("/"), files[-1].uri.split("/"), strict=False)  # the list is sorted
     return {
-        "paths": [files[0].uri if len(files) == 1 else folder],
+        "paths": ["/".join(part for part, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))],
         "files": len(files),
         "bytes": sum(file.size for file in files),
     }

@@ -8,10 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from affinity.counting import reducing
-from affinity.counting.hashing import hash_text
+from affinity.counting import packing
+from affinity.counting.merging import merge_blocks
+from affinity.counting.packing import pack_records
 from affinity.counting.products import add_all_pairs, pairs_in_rows
-from affinity.counting.reducing import merge_blocks, pack_records
+from affinity.counting.runs import sort_in_place
+from affinity.logs.hashing import hash_text
 from affinity.logs.records import SKIPPED, Records
 
 MASK = (1 << 64) - 1
@@ -75,7 +77,7 @@ def check_against_counters(batches, ranges, buffer_rows, by_day):
                 sizes[day if by_day else None, user, site] += size * with_bytes
 
     records = [as_records(rows, by_day, with_bytes) for rows, with_bytes in batches]
-    packed = pickle.loads(pickle.dumps(list(pack_records(records, ranges, True, buffer_rows))))
+    packed = pickle.loads(pickle.dumps(list(pack_records(records, ranges, True, buffer_rows // 2, buffer_rows))))
     found, homes = [], []
     for number in range(ranges):
         for block in merge_blocks((block for home, block in packed if home == number), buffer_rows):
@@ -99,7 +101,7 @@ def test_the_kernel_agrees_with_counters(batches, ranges, buffer_rows, by_day):
 @given(batches, st.integers(1, 60))
 def test_users_whose_hashes_differ_only_in_the_last_bits_stay_apart(batches, buffer_rows):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reducing, "hash_text", lambda users: hash_text(users) & np.uint64(0xFFF))
+        patch.setattr(packing, "hash_text", lambda users: hash_text(users) & np.uint64(0xFFF))
         check_against_counters(batches, 2, buffer_rows, by_day=False)
 
 
@@ -107,7 +109,7 @@ def test_users_whose_hashes_differ_only_in_the_last_bits_stay_apart(batches, buf
 def test_sorting_with_and_without_room_for_the_row(key_bits):
     keys = np.random.default_rng(0).integers(0, 1 << key_bits, 1000, dtype=np.uint64)
     in_place = keys.copy()
-    order = reducing._sort_in_place(in_place, key_bits)
+    order = sort_in_place(in_place, key_bits)
     assert in_place.tolist() == keys[order].tolist() == sorted(keys.tolist())
 
 

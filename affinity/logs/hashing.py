@@ -7,6 +7,8 @@ are about u^2 / 2^65: 1 in 4 million for 3 million users.
 import numpy as np
 import pyarrow as pa
 
+from affinity.logs.arrays import to_numpy
+
 _ROWS_IN_CACHE = 1 << 15
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)  # SplitMix64's multipliers
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
@@ -17,7 +19,7 @@ def hash_text(values: pa.Array) -> np.ndarray:
     if pa.types.is_dictionary(values.type):
         if len(values.dictionary) == 0:
             return np.zeros(len(values), np.uint64)
-        return hash_text(values.dictionary).take(values.indices.fill_null(0).to_numpy())
+        return hash_text(values.dictionary).take(to_numpy(values.indices))
     if values.type not in (pa.string(), pa.binary()):
         values = values.cast(pa.large_binary())
     _, offset_buffer, data_buffer = values.buffers()
