@@ -1,8 +1,9 @@
 """Step 3: influence (Eqs. 10 to 12), seeds, and the communities around them (Algorithm III)."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -10,9 +11,12 @@ from affinity.graph.counts import Counts
 from affinity.graph.findings import Community, Edges
 
 MOST_JACCARD = 0.7
-MOST_INSIDE = 0.8
+MOST_INSIDE = 0.8  # of one other community
+MOST_CLAIMED = 0.9  # by all others together
 # A community this many times smaller than the one around it is a subject of its own.
 OWN_SUBJECT_RATIO = 5
+# An edge nearly as strong as its source's strongest still counts, so that noise does not decide between two seeds.
+LOYALTY_POWER = 4
 
 
 def influence(users: np.ndarray, edges: Edges, weighted: bool) -> np.ndarray:
@@ -25,42 +29,53 @@ def influence(users: np.ndarray, edges: Edges, weighted: bool) -> np.ndarray:
 def by_influence(counts: Counts, edges: Edges, ties: Edges, weighted: bool) -> Iterator[Community]:
     """The community of each site with an in-edge, by falling influence. Its members are those with a tie to it."""
     received = influence(counts.users, edges, weighted)
-    # Ten digits, so that the order of a sum does not break what is really a tie.
-    seeds = sorted(np.flatnonzero(received), key=lambda site: (-float(f"{received[site]:.9e}"), counts.sites[site]))
+    seeds = sorted(np.flatnonzero(received), key=lambda site: (-_ten_digits(received[site]), counts.sites[site]))
     members = ties.src[np.argsort(ties.dst, kind="stable")]
     starts = np.r_[0, np.bincount(ties.dst, minlength=len(counts.sites)).cumsum()]
     for seed in seeds:
         yield Community(int(seed), float(received[seed]), np.r_[seed, members[starts[seed] : starts[seed + 1]]])
 
 
-def distinct(ranked: Iterable[Community], k: int) -> tuple[Community, ...]:
-    """The first k that are neither a copy nor a large part of an earlier one. Parts become its sub-communities."""
-    chosen: list[Community] = []
+def distinct(ranked: list[Community], edges: Edges) -> list[Community]:
+    """Those that are no copy of another, nor made of others, still by influence. Parts become sub-communities.
+
+    Seeds claim sites in order of influence times loyalty. By influence alone, a site that belongs to two communities
+    would come before both of their hubs, and merge them.
+    """
+    loyalty = _loyalty(edges)
+    claims = np.array([_ten_digits(community.influence * loyalty[community.seed]) for community in ranked])
+    chosen: dict[int, Community] = {}
     holders: defaultdict[int, list[int]] = defaultdict(list)
-    for community in ranked:
+    for rank in np.argsort(-claims, kind="stable").tolist():
+        community = ranked[rank]
         members = community.members.tolist()
-        common = Counter(rank for site in members for rank in holders[site])
-        if any(_is_copy(shared, community, chosen[rank]) for rank, shared in common.items()):
+        common = Counter(chain.from_iterable(holders[site] for site in members))
+        if any(_is_copy(shared, community, chosen[other]) for other, shared in common.items()):
             continue
-        around = [rank for rank, shared in common.items() if _is_part(shared, community, chosen[rank])]
+        peers = {other for other in common if len(chosen[other].members) <= OWN_SUBJECT_RATIO * len(members)}
+        around = [other for other in peers if common[other] / len(members) > MOST_INSIDE]
         if around:
             chosen[min(around)] = _with_part(chosen[min(around)], community)
-            continue
-        for site in members:
-            holders[site].append(len(chosen))
-        chosen.append(community)
-        if len(chosen) == k:
-            break
-    return tuple(chosen)
+        elif sum(not peers.isdisjoint(holders[site]) for site in members) / len(members) <= MOST_CLAIMED:
+            chosen[rank] = community
+            for site in members:
+                holders[site].append(rank)
+    return [chosen[rank] for rank in sorted(chosen)]
+
+
+def _loyalty(edges: Edges) -> np.ndarray:
+    """For each site, near 1 if its in-edges are the strongest that their sources have, and near 0 if none is."""
+    strength = (edges.weight / edges.strongest_out()[edges.src]) ** LOYALTY_POWER
+    return np.bincount(edges.dst, strength) / np.maximum(np.bincount(edges.dst), 1)
+
+
+def _ten_digits(number: float) -> float:
+    """So that the order of a sum does not break what is really a tie."""
+    return float(f"{number:.9e}")
 
 
 def _is_copy(shared: int, one: Community, other: Community) -> bool:
     return shared / (len(one.members) + len(other.members) - shared) > MOST_JACCARD
-
-
-def _is_part(shared: int, part: Community, whole: Community) -> bool:
-    size = len(part.members)
-    return shared / size > MOST_INSIDE and len(whole.members) <= OWN_SUBJECT_RATIO * size
 
 
 def _with_part(whole: Community, part: Community) -> Community:

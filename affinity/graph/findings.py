@@ -20,6 +20,12 @@ class Edges:
         """The edges that a mask or an array of positions picks."""
         return Edges(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
+    def strongest_out(self) -> np.ndarray:
+        """The weight of each site's strongest out-edge, up to the last site that has one."""
+        strongest = np.zeros(self.src.max(initial=0) + 1)
+        np.maximum.at(strongest, self.src, self.weight)
+        return strongest
+
 
 @dataclass(frozen=True)
 class Threshold:

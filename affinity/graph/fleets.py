@@ -6,15 +6,16 @@ of a fleet's list have a spike of visitors at one level.
 
 import numpy as np
 
-from affinity.graph.census import Census, Split, take_census
+from affinity.graph.census import LEVEL_STARTS, Census, Split, take_census
 from affinity.graph.counts import Counts, Survey
 from affinity.graph.weights import LEAST_SHARED
 
 SHORTEST_LIST = 25
+LEAST_OF_VISITS = 0.25  # a list is at least this share of what users at its level visit
 SPIKE = 3  # times the visitors that the site's share of the other levels' visits would give
 SAME_VISITORS = 0.6
 MOST_FLEETS = 8
-MOST_ANCHORS = 32
+ANCHORS_PER_LEVEL = 4
 # The share of one member's sites that another visits too. People who share an interest also go their own ways.
 LEAST_LIKENESS = 0.75
 MOST_OF_USERS = 0.2
@@ -36,26 +37,25 @@ def find_fleets(counts: Counts, census: Census, survey: Survey) -> tuple[Split |
 def _suspect_lists(counts: Counts, census: Census) -> list[np.ndarray]:
     lists: list[np.ndarray] = []
     free = np.ones(len(counts.sites), bool)
-    tries = MOST_ANCHORS
     for level, visitors, size in zip(census.level, census.visitors, census.sizes, strict=True):
-        if visitors.sum() < SHORTEST_LIST * size / 2:
+        if LEVEL_STARTS[min(level, len(LEVEL_STARTS) - 1)] <= SHORTEST_LIST:
             continue
+        shortest = max(SHORTEST_LIST, LEAST_OF_VISITS * visitors.sum() / size)
         # A fleet may straddle two levels.
         elsewhere = census.visitors[np.abs(census.level - level) > 1].sum(axis=0) + 1
         usual = elsewhere * (visitors.sum() / elsewhere.sum())
         excess = visitors - usual
         spiked = free & (excess >= LEAST_SHARED - 1) & (visitors >= SPIKE * usual)
-        while spiked.sum() >= SHORTEST_LIST and tries and len(lists) < MOST_FLEETS:
-            tries -= 1
-            anchor = int(np.argmax(np.where(spiked, excess, 0)))
-            alike = spiked & (excess >= SAME_VISITORS * excess[anchor])
-            listed = alike & (counts.shared_with(anchor) >= SAME_VISITORS * visitors[anchor])
-            listed[anchor] = True
-            if listed.sum() < SHORTEST_LIST:
+        for _ in range(ANCHORS_PER_LEVEL):
+            if spiked.sum() < shortest or len(lists) == MOST_FLEETS:
                 break
-            lists.append(np.flatnonzero(listed))
-            free &= ~listed
-            spiked &= free
+            anchor = int(np.argmax(np.where(spiked, excess, 0)))
+            listed = spiked & (np.minimum(excess, counts.shared_with(anchor)) >= SAME_VISITORS * excess[anchor])
+            listed[anchor] = True
+            if listed.sum() >= shortest:
+                lists.append(np.flatnonzero(listed))
+                free &= ~listed
+            spiked &= ~listed
     return lists
 
 

@@ -38,6 +38,7 @@ def find_communities(counts: Counts, settings: MethodSettings, candidates: Edges
         communities = tuple(islice(by_influence(counts, edges, edges, settings.weighted), settings.communities))
     else:
         ties = candidates.take(candidates.weight >= member_tau(threshold.tau, method))
-        communities = distinct(by_influence(counts, edges, ties, settings.weighted), settings.communities)
+        ranked = list(by_influence(counts, edges, ties, settings.weighted))
+        communities = tuple(distinct(ranked, edges)[: settings.communities])
     notes = tuple(notes_on(counts, settings, threshold, communities))
     return Findings(threshold, edges, communities, universal_sites(counts), notes)

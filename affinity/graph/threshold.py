@@ -86,8 +86,7 @@ def _steady_rule(taus: np.ndarray, degrees: np.ndarray, candidates: Edges) -> tu
 
 
 def _strongest_ties(candidates: Edges, least: float) -> float:
-    best = np.zeros(candidates.src.max(initial=0) + 1)
-    np.maximum.at(best, candidates.src, candidates.weight)
+    best = candidates.strongest_out()
     linked = np.sort(best[best >= least])[::-1]
     return float(linked[min(len(linked) // 10, STRONGEST_SITES)]) if len(linked) >= LEAST_LINKED_SITES else 1.0
 
