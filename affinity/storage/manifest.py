@@ -31,6 +31,8 @@ DERIVED = {
     "metrics": dict,
     "checksums": dict,
 }
+# Added when the folder is published.
+RECEIPT = ("written_by", "kind", "files")
 
 
 def checksum(data: bytes) -> str:
@@ -63,7 +65,7 @@ def write_manifest(
 
 
 def details_of(manifest: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in manifest.items() if key not in DERIVED}
+    return {key: value for key, value in manifest.items() if key not in DERIVED and key not in RECEIPT}
 
 
 def read_manifest(data: bytes, folder: str) -> dict[str, Any]:
@@ -74,6 +76,8 @@ def read_manifest(data: bytes, folder: str) -> dict[str, Any]:
     version = manifest.get("format_version") if isinstance(manifest, dict) else None
     if not isinstance(version, int):
         raise not_a_result(folder, "its manifest.json has no format_version")
+    if manifest.get("kind", "result") != "result":
+        raise not_a_result(folder, f"it holds the output of 'affinity {manifest['kind']}'")
     if version > FORMAT_VERSION:
         raise InputError(
             f"{folder} is in format version {version}, and this release reads up to {FORMAT_VERSION}. Upgrade affinity."

@@ -10,17 +10,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from affinity.errors import InputError
 from affinity.graph.counts import Counts, PairFloor
 from affinity.graph.findings import Findings, Threshold
 from affinity.graph.settings import MethodSettings
+from affinity.logs.arrays import texts
+from affinity.settings import flag_name
 from affinity.storage import tables
 from affinity.storage.location import Location, locate
 from affinity.storage.manifest import checksum, damaged, details_of, not_a_result, read_manifest, write_manifest
+from affinity.storage.publish import MANIFEST, published
 
 if TYPE_CHECKING:
     import pandas as pd
-
-MANIFEST = "manifest.json"
 
 
 def result_files(
@@ -36,7 +38,7 @@ def result_files(
 def load(path: str | os.PathLike[str]) -> "Result":
     """Open a result folder, local or on any Hadoop file system. Each table is read when it is first used."""
     name = os.fspath(path)
-    folder = locate(name)
+    folder = published(locate(path))
     if not folder.exists():
         raise not_a_result(name, "there is no such folder")
     if not folder.is_folder():
@@ -86,7 +88,7 @@ class Result:
     @cached_property
     def names(self) -> np.ndarray:
         """The sites' names, by number."""
-        return self._site_table["site"].to_numpy()
+        return self._sites["site"]
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -94,7 +96,7 @@ class Result:
 
     def measure(self, name: str) -> np.ndarray:
         """Each site's `users`, `requests` or `bytes`."""
-        return self._site_table[name].to_numpy()
+        return self._sites[name]
 
     @cached_property
     def labels(self) -> list[str]:
@@ -133,12 +135,22 @@ class Result:
             notes=tuple(manifest["method_notes"]),
         )
 
+    def require_same_level(self, other: "Result") -> None:
+        """Sites of two results compare by name only if hosts were turned into sites alike."""
+        for setting in ("level", "private_suffixes"):
+            own, theirs = (result.manifest["settings"].get(setting) for result in (self, other))
+            if own != theirs:
+                raise InputError(
+                    f"{self.path} and {other.path} name their sites differently: {flag_name(setting)} was {own} in one "
+                    f"and {theirs} in the other. Run one of them again with the other's setting."
+                )
+
     @cached_property
-    def _site_table(self) -> pa.Table:
-        return self.table("sites")
+    def _sites(self) -> dict[str, np.ndarray]:
+        return tables.read_columns(self._read("sites"))
 
     def _columns(self, name: str) -> dict[str, np.ndarray]:
-        return tables.read_columns(self._read(name), self._site_table["site"])
+        return tables.read_columns(self._read(name), texts(self.names))
 
     def _read(self, table: str) -> bytes:
         name = f"{table}.parquet"

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from scipy import sparse
 from affinity.graph.counts import Counts, Strata
 from affinity.graph.findings import Community, Edges, Findings
 from affinity.graph.labels import label
+from affinity.logs.arrays import texts, to_arrow, to_numpy
 
 SITE_COLUMNS = ("site", "site_a", "site_b", "src", "dst", "seed", "parent")
 EDGE_MEASURES = ("shared_users", "affinity", "lift", "weight")
@@ -23,68 +25,70 @@ FORMULA_START = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@])""")
 
 
 def to_tables(counts: Counts, findings: Findings) -> dict[str, pa.Table]:
-    names = pa.array(counts.sites, pa.string())
-
-    def named(numbers: np.ndarray) -> pa.Array:
-        return pa.DictionaryArray.from_arrays(numbers.astype(np.int32, copy=False), names)
-
-    pairs, edges, threshold = counts.shared.tocoo(), findings.edges, findings.threshold
-    stratum, site = np.indices(counts.strata.visitors.shape, np.int32).reshape(2, -1)
+    names = texts(counts.sites)
+    pairs, edges, threshold, strata = counts.shared.tocoo(), findings.edges, findings.threshold, counts.strata
+    stratum, site = np.indices(strata.visitors.shape, np.int32).reshape(2, -1)
     ranked = list(enumerate(findings.communities, 1))
-    communities = _member_rows(counts, [(rank, None, community) for rank, community in ranked])
+    columns: dict[str, dict[str, Any]] = {
+        "sites": {"site": names, "users": counts.users, "requests": counts.requests, "bytes": counts.bytes},
+        "pairs": {"site_a": _coded(pairs.row, names), "site_b": _coded(pairs.col, names), "shared_users": pairs.data},
+        "strata": {
+            "stratum": stratum,
+            "stratum_users": strata.sizes[stratum],
+            "site": _coded(site, names),
+            "users": strata.visitors.ravel(),
+            "group": _coded(stratum, texts(strata.groups or [""] * len(strata.sizes))),
+        },
+        "thresholds": {"tau": threshold.taus, "edges": threshold.edges, "fit": threshold.fit},
+        "edges": {"src": _coded(edges.src, names), "dst": _coded(edges.dst, names)}
+        | {name: getattr(edges, name) for name in EDGE_MEASURES},
+        "communities": _member_columns(counts, names, [(rank, -1, community) for rank, community in ranked]),
+        "subcommunities": _member_columns(
+            counts, names, [(rank, *pair) for rank, top in ranked for pair in descendants(top)]
+        ),
+    }
+    del columns["communities"]["parent"]
     return {
-        "sites": pa.table({"site": names, "users": counts.users, "requests": counts.requests, "bytes": counts.bytes}),
-        "pairs": pa.table(
-            {
-                "site_a": named(pairs.row),
-                "site_b": named(pairs.col),
-                "shared_users": pairs.data.astype(np.int64, copy=False),
-            }
-        ),
-        "strata": pa.table(
-            {
-                "stratum": stratum,
-                "stratum_users": counts.strata.sizes[stratum].astype(np.int64),
-                "site": named(site),
-                "users": counts.strata.visitors.ravel().astype(np.int64),
-            }
-        ),
-        "thresholds": pa.table({"tau": threshold.taus, "edges": threshold.edges, "fit": threshold.fit}),
-        "edges": pa.table(
-            {"src": named(edges.src), "dst": named(edges.dst)} | {name: getattr(edges, name) for name in EDGE_MEASURES}
-        ),
-        "communities": communities.drop_columns("parent"),
-        "subcommunities": _member_rows(counts, [(rank, *pair) for rank, top in ranked for pair in _descendants(top)]),
+        name: pa.table({title: _column(values) for title, values in table.items()}) for name, table in columns.items()
     }
 
 
-def _descendants(parent: Community) -> Iterator[tuple[int, Community]]:
+def _column(values: np.ndarray | pa.Array) -> pa.Array:
+    """Every whole number is saved in 64 bits, whatever width the counting happened to use."""
+    if isinstance(values, pa.Array):
+        return values
+    return to_arrow(values.astype(np.int64, copy=False) if values.dtype.kind in "iu" else values)
+
+
+def _coded(numbers: np.ndarray, names: pa.Array) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(to_arrow(numbers.astype(np.int32, copy=False)), names)
+
+
+def descendants(parent: Community) -> Iterator[tuple[int, Community]]:
+    """Every community inside `parent`, at any depth, each with the seed of the one around it."""
     for child in parent.nested:
         yield parent.seed, child
-        yield from _descendants(child)
+        yield from descendants(child)
 
 
-def _member_rows(counts: Counts, entries: list[tuple[int, int | None, Community]]) -> pa.Table:
+def _member_columns(counts: Counts, names: pa.Array, entries: list[tuple[int, int, Community]]) -> dict[str, Any]:
+    """`entries` holds each community with its rank, and with its parent's seed or -1."""
     communities = [community for _, _, community in entries]
     owner = np.repeat(np.arange(len(entries)), [len(community.members) for community in communities])
     members = np.concatenate([np.empty(0, np.int64), *(community.members for community in communities)])
-
-    def repeated(values: list, kind: pa.DataType) -> pa.Array:
-        return pa.array(values, kind).take(owner)
-
-    return pa.table(
-        {
-            "rank": repeated([rank for rank, _, _ in entries], pa.int64()),
-            "seed": repeated([counts.sites[community.seed] for community in communities], pa.string()),
-            "influence": repeated([community.influence for community in communities], pa.float64()),
-            "site": pa.array(counts.sites[members], pa.string()),
-            "users": counts.users[members],
-            "requests": counts.requests[members],
-            "bytes": counts.bytes[members],
-            "label": repeated([label(counts, community) for community in communities], pa.string()),
-            "parent": repeated([None if seed is None else counts.sites[seed] for _, seed, _ in entries], pa.string()),
-        }
-    )
+    numbers = np.array([(rank, parent, community.seed) for rank, parent, community in entries], np.int64)
+    rank, parent, seed = numbers.reshape(-1, 3)[owner].T
+    return {
+        "rank": rank,
+        "seed": names.take(to_arrow(seed)),
+        "influence": np.array([community.influence for community in communities], float)[owner],
+        "site": names.take(to_arrow(members)),
+        "users": counts.users[members],
+        "requests": counts.requests[members],
+        "bytes": counts.bytes[members],
+        "label": texts(label(counts, community) for community in communities).take(to_arrow(owner)),
+        "parent": names.take(to_arrow(parent[parent >= 0])),
+    }
 
 
 def to_parquet(table: pa.Table) -> bytes:
@@ -116,18 +120,23 @@ def to_csv(table: pa.Table) -> bytes:
     return text.getvalue().encode()
 
 
-def read_columns(data: bytes, names: pa.ChunkedArray) -> dict[str, np.ndarray]:
-    """A table's columns, with each site as its position in `names`. A name is looked up once, not once a row."""
-    schema = pq.read_schema(pa.BufferReader(data))
-    coded = [name for name in schema.names if name in SITE_COLUMNS]
+def read_columns(data: bytes, names: pa.Array | None = None) -> dict[str, np.ndarray]:
+    """Given `names`, a site becomes its position among them. Text is decoded once for each value, not for each row."""
+    schema = pq.ParquetFile(pa.BufferReader(data)).schema_arrow
+    coded = [field.name for field in schema if field.type == pa.string()]
     table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=coded).read()
-    columns = {}
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if name in coded:
-            numbers = [pc.index_in(chunk.dictionary, names).take(chunk.indices) for chunk in column.chunks]
-            column = pa.chunked_array(numbers, pa.int32())
-        columns[name] = column.to_numpy()
-    return columns
+
+    def values(title: str, chunk: pa.Array) -> np.ndarray:
+        if title not in coded:
+            return to_numpy(chunk)
+        if names is not None and title in SITE_COLUMNS:
+            return to_numpy(pc.index_in(chunk.dictionary, names))[to_numpy(chunk.indices)]
+        return np.array(chunk.dictionary.to_pylist(), object)[to_numpy(chunk.indices)]
+
+    return {
+        title: np.concatenate([values(title, chunk) for chunk in column.chunks or [pa.nulls(0, column.type)]])
+        for title, column in zip(table.column_names, table.columns, strict=True)
+    }
 
 
 def shared_from(pairs: dict[str, np.ndarray], sites: int) -> sparse.csr_array:
@@ -139,7 +148,8 @@ def strata_from(rows: dict[str, np.ndarray], sites: int) -> Strata:
     sizes[rows["stratum"]] = rows["stratum_users"]
     visitors = np.zeros((len(sizes), sites), np.int64)
     visitors[rows["stratum"], rows["site"]] = rows["users"]
-    return Strata(sizes, visitors)
+    groups = tuple(rows["group"][np.unique(rows["stratum"], return_index=True)[1]])
+    return Strata(sizes, visitors, groups if any(groups) else ())
 
 
 def edges_from(rows: dict[str, np.ndarray]) -> Edges:

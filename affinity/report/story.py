@@ -1,0 +1,63 @@
+"""The written part of the report: what to host, which services stand behind other sites, and what overlaps."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from affinity.analysis.explain import NEARLY_ALWAYS
+from affinity.analysis.plan import greedy_steps, heaviest_sites, traffic_measure
+from affinity.graph.counts import Counts
+from affinity.graph.findings import Edges
+from affinity.report.views import View
+
+TABLE_ROWS = 8
+HEADLINE_STEPS = 3
+# A service is listed only if this share of its dependants is new: else one ecosystem would fill the table.
+LEAST_NEW = 0.5
+
+
+@dataclass(frozen=True)
+class Service:
+    site: int
+    dependants: np.ndarray  # by falling audience
+    users: int  # at least this many: those shared with the largest dependant
+
+
+def story(counts: Counts, view: View, beyond_chance: Edges) -> dict[str, Any]:
+    measure = traffic_measure(counts.bytes)
+    traffic = getattr(counts, measure)
+    total = max(int(traffic.sum()), 1)
+    one_each = np.ones(len(traffic), np.int64)
+    steps = greedy_steps(view.communities, traffic, one_each, np.inf, per_site=False, most=TABLE_ROWS)
+    headline_sites = sum(len(step.added) for step in steps[:HEADLINE_STEPS])
+    return {
+        "measure": measure,
+        "total": total,
+        "covered_share": traffic[view.homes > 0].sum() / total,
+        "steps": steps,
+        "running_shares": np.cumsum([step.gain for step in steps]) / total,
+        "headline_steps": len(steps[:HEADLINE_STEPS]),
+        "headline_sites": headline_sites,
+        "heaviest_share": traffic[heaviest_sites(traffic, one_each, headline_sites)].sum() / total,
+        "services": _services(beyond_chance, len(counts.sites)),
+        "nearly_always": NEARLY_ALWAYS,
+        "most_shared": int(view.homes.argmax()) if view.figures["overlapping"] else None,
+    }
+
+
+def _services(beyond_chance: Edges, sites: int) -> list[Service]:
+    leaning = beyond_chance.take(beyond_chance.affinity >= NEARLY_ALWAYS)
+    leaning = leaning.take(np.argsort(leaning.dst, kind="stable"))
+    sizes = np.bincount(leaning.dst, minlength=sites)
+    ends = sizes.cumsum()
+    listed = np.zeros(sites, bool)
+    services: list[Service] = []
+    for site in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist():
+        own = slice(ends[site] - sizes[site], ends[site])
+        if (~listed[leaning.src[own]]).mean() >= LEAST_NEW:
+            listed[leaning.src[own]] = listed[site] = True
+            services.append(Service(site, leaning.src[own], int(leaning.shared_users[own].max())))
+        if len(services) == TABLE_ROWS:
+            break
+    return services
