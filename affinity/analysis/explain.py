@@ -7,7 +7,6 @@ import numpy as np
 
 from affinity.errors import UsageError
 from affinity.graph.verdict import Neighbours, judge_pair, neighbours
-from affinity.graph.weights import member_tau
 from affinity.storage.result import Result
 from affinity.storage.tables import descendants
 
@@ -19,13 +18,14 @@ CAVEAT = (
 
 
 def explain_site(result: Result, site: int, limit: int | None = None) -> dict[str, Any]:
-    """Its audience, its communities, and the sites that its users visit: real ties first, then by weight."""
+    """Its audience, its communities, and the sites that its users visit: ties by weight, then the rest by z."""
     method, tau = result.manifest["method"], result.manifest["tau"]
     near = neighbours(result.counts, site, method)
     links_to = near.candidate_out & (near.weight_out >= tau)
     links_from = near.candidate_in & (near.weight_in >= tau)
-    is_tie = near.candidate_out & (near.weight_out >= member_tau(tau, method))
-    order = np.lexsort((-near.weight_out, ~near.candidate_out, ~(links_to | links_from | is_tie)))
+    # A weight that failed the tests can still be large, towards a site that nearly everyone visits.
+    is_tie = near.candidate_out | links_from
+    order = np.lexsort((-np.where(is_tie, near.weight_out, near.z), ~is_tie, ~(links_to | links_from)))
     return _audience(result, site) | {
         "method": method,
         "tau": tau,
@@ -41,6 +41,7 @@ def explain_site(result: Result, site: int, limit: int | None = None) -> dict[st
             affinity=near.affinity_out,
             reverse_affinity=near.affinity_in,
             weight=near.weight_out,
+            passes_tests=near.candidate_out,
             edge_to=links_to,
             edge_from=links_from,
         ),

@@ -4,7 +4,8 @@ import argparse
 from collections import Counter
 from typing import Any
 
-from affinity.analysis.diff import CAUSES, diff
+from affinity.analysis.causes import CAUSES
+from affinity.analysis.diff import diff
 from affinity.cli.limit import add_limit, limit_of, say_rest
 from affinity.cli.options import add_json
 from affinity.cli.output import print_json, print_table, say

@@ -13,7 +13,7 @@ from affinity.errors import UsageError
 from affinity.settings import share
 from affinity.storage.result import load
 
-EDGE_WORDS = {(True, True): "both ways", (True, False): "to it", (False, True): "from it", (False, False): ""}
+EDGE_WORDS = {(True, True): "both ways", (True, False): "to it", (False, True): "from it"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -80,12 +80,13 @@ def _print_site(answer: dict[str, Any]) -> None:
     say("Its users also visit" if answer["neighbours"] else "No saved pair joins it to another site.", "bold")
     if answer["neighbours"]:
         numbers = ("site", "shared_users", "affinity", "reverse_affinity", "lift", "weight")
-        rows = [
-            [*(row[name] for name in numbers), EDGE_WORDS[row["edge_to"], row["edge_from"]]]
-            for row in answer["neighbours"]
-        ]
+        rows = [[*(row[name] for name in numbers), _edge_word(row)] for row in answer["neighbours"]]
         print_table(["site", "shared users", "affinity", "reverse", "lift", "weight", "edge"], rows)
         say_rest(answer["totals"]["neighbours"], len(rows))
+
+
+def _edge_word(row: dict[str, Any]) -> str:
+    return EDGE_WORDS.get((row["edge_to"], row["edge_from"]), "no: below tau" if row["passes_tests"] else "no: chance")
 
 
 def _print_pair(answer: dict[str, Any]) -> None:

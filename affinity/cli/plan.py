@@ -45,7 +45,9 @@ def _amount(amount: int, budget: Budget) -> str:
 
 def _print_steps(answer: dict[str, Any], budget: Budget | None) -> None:
     steps, measure = answer["communities"], answer["measure"]
-    spent = f", using {_amount(answer['spent'], budget)} of {_amount(budget.amount, budget)}" if budget else ""
+    spent = (
+        f": {_amount(answer['spent'], budget)}, within a budget of {_amount(budget.amount, budget)}" if budget else ""
+    )
     say(f"Host or cache {plural(len(steps), 'community', 'communities')}{spent}", "bold")
     if measure != "bytes":
         say("The logs had no bytes, so traffic is counted in requests.")

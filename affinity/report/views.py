@@ -1,4 +1,4 @@
-"""The communities at each stop of the slider, under both methods. The page holds no method code: it picks from these."""
+"""The communities at each stop of the slider, under both methods. The page only picks from these."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace

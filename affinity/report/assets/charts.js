@@ -18,11 +18,11 @@ function frame(id, x, y, xTitle, description) {
   return svg;
 }
 
-const logScale = (values) => d3.scaleLog([1, Math.max(10, d3.max(values) ?? 1)]).nice();
+const logScale = (values) => d3.scaleLog().domain([1, Math.max(10, d3.max(values) ?? 1)]).nice();
 
 function drawSweep(id, method, view, values, y, description) {
   const chosen = method.views[method.chosen].tau;
-  const x = d3.scaleLinear(d3.extent([...method.taus, ...method.views.map((stop) => stop.tau)]));
+  const x = d3.scaleLinear().domain(d3.extent([...method.taus, ...method.views.map((stop) => stop.tau)]));
   const svg = frame(id, x, y, "tau", description);
   const points = d3.zip(method.taus, values);
   const isDrawn = ([, value]) => value !== null && value >= y.domain()[0];
@@ -40,7 +40,7 @@ function drawSweep(id, method, view, values, y, description) {
 }
 
 function drawCharts(method, view) {
-  const fit = d3.scaleLinear([0, 1]);
+  const fit = d3.scaleLinear().domain([0, 1]);
   const { svg, x } = drawSweep("#fit", method, view, method.fit, fit, "Fit");
   svg.append("path").attr("class", "rule shown").attr("d", `M${MARGIN.left},${fit(data.good_fit)}H${x.range()[1]}`);
   drawSweep("#edges", method, view, method.edges, logScale(method.edges), "Edges");

@@ -1,11 +1,14 @@
 // The overview (the paper's Fig. 4): every community around its seed, and shared sites between their seeds.
 
 const MAP_COMMUNITIES = 40;
+const MAP_MEMBERS = 250;
 const MAP_SITES = 700;
 
 function mapNodes(communities) {
-  const each = Math.floor(MAP_SITES / communities.length);
-  const drawn = new Set(communities.flatMap((community) => community.members.slice(0, each)));
+  const drawn = new Set();
+  for (let place = 0; place < MAP_MEMBERS && drawn.size < MAP_SITES; place++) {
+    communities.filter((community) => place < community.members.length).forEach((community) => drawn.add(community.members[place]));
+  }
   const radius = d3.scaleSqrt([0, d3.max(drawn, (site) => data.users[site])], [2.2, 8]);
   const nodes = new Map([...drawn].map((site) => [site, { site, r: radius(data.users[site]), homes: [] }]));
   const clusters = communities.map((community) => {
@@ -36,6 +39,9 @@ function layOutMap(nodes, clusters, aspect) {
     .force("y", d3.forceY().strength(0.08 * aspect ** 1.5))
     .stop()
     .tick(300);
+  const span = (axis) => d3.max(clusters, (one) => one[axis] + one.r) - d3.min(clusters, (one) => one[axis] - one.r);
+  const stretch = Math.max(0.5, Math.min(2, (aspect * span("y")) / span("x")));
+  clusters.forEach((cluster) => (stretch > 1 ? (cluster.x *= stretch) : (cluster.y /= stretch)));
   for (const [position, node] of nodes.entries()) {
     const homes = node.leads ? [node.leads] : node.homes;
     node.home = [d3.mean(homes, (home) => home.x), d3.mean(homes, (home) => home.y)];

@@ -1,0 +1,145 @@
+"""Why two results differ.
+
+Each result's counts are judged again under the other's settings. A change is real if it shows when both periods are
+held to the same settings, either the old or the new. Otherwise it has one of the other causes.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from affinity.analysis.matching import Group, Snapshot, jaccard, match
+from affinity.graph.method import find_communities, lowest_tau
+from affinity.graph.settings import MethodSettings
+from affinity.storage.result import Result
+
+CAUSES = {
+    "real": "the audiences changed",
+    "tau": "only tau differs",
+    "settings": "only the method's settings differ",
+    "top": "a site is analysed in only one of the results",
+    "rank": "the community is in both periods, but among the first k in only one",
+}
+# How many times k a community may rank and still count as being there.
+RANKS_BEYOND = 5
+OLD, NEW = 0, 1
+
+
+class Comparison:
+    """`side` is OLD or NEW: the result that has an edge, member or community which the other lacks."""
+
+    def __init__(self, old: Result, new: Result) -> None:
+        self.results = old, new
+        self.names = list(dict.fromkeys([*old.names, *new.names]))
+        number = {name: position for position, name in enumerate(self.names)}
+        self.numbers = [np.array([number[name] for name in result.names], np.int64) for result in self.results]
+        self.in_both = np.bincount(np.concatenate(self.numbers), minlength=len(self.names)) == 2
+        self.comparable = frozenset(np.flatnonzero(self.in_both).tolist())
+        self.settings = [replace(result.method_settings, tau=result.manifest["tau"]) for result in self.results]
+        self.saved = [
+            Snapshot.of(result.findings.edges, result.findings.communities, numbers, len(self.names))
+            for result, numbers in zip(self.results, self.numbers, strict=True)
+        ]
+        alike = replace(self.settings[OLD], tau=self.settings[NEW].tau, communities=self.settings[NEW].communities)
+        self.settings_cause = "tau" if alike == self.settings[NEW] else "settings"
+        self._judged: dict[tuple[int, MethodSettings], Snapshot | None] = {}
+
+    def judged(self, side: int, settings: MethodSettings) -> Snapshot | None:
+        """One period under any settings. None if they need pairs below its floor."""
+        if settings == self.settings[side]:
+            return self.saved[side]
+        if (side, settings) not in self._judged:
+            counts, snapshot = self.results[side].counts, None
+            if float(settings.tau) >= lowest_tau(counts, settings.method):
+                findings = find_communities(counts, settings)
+                snapshot = Snapshot.of(findings.edges, findings.communities, self.numbers[side], len(self.names))
+            self._judged[side, settings] = snapshot
+        return self._judged[side, settings]
+
+    @cached_property
+    def controls(self) -> list[tuple[Snapshot, Snapshot]]:
+        """Both periods under the old settings, and both under the new."""
+        pairs = [(self.judged(OLD, settings), self.judged(NEW, settings)) for settings in dict.fromkeys(self.settings)]
+        return [(before, after) for before, after in pairs if before and after]
+
+    def edges_only_in(self, side: int, limit: int | None) -> dict[str, Any]:
+        """Real changes first, then by falling shared users."""
+        places = np.flatnonzero(~np.isin(self.saved[side].edges, self.saved[1 - side].edges, assume_unique=True))
+        keys = self.saved[side].edges[places]
+        src, dst = np.divmod(keys, len(self.names))
+        real = np.zeros(len(keys), bool)
+        for control in self.controls if len(keys) else ():
+            has, other_has = (np.isin(keys, control[one].edges, assume_unique=True) for one in (side, 1 - side))
+            real |= has & ~other_has
+        causes = ("real", self.settings_cause, "top")
+        cause = np.where(self.in_both[src] & self.in_both[dst], np.where(real, 0, 1), 2)
+        edges = self.results[side].findings.edges.take(places)
+        order = np.lexsort((-edges.shared_users, cause))[:limit]
+        rows = zip(
+            *(column[order].tolist() for column in (src, dst, edges.shared_users, edges.weight, cause)), strict=True
+        )
+        return {
+            "total": len(keys),
+            "by_cause": dict(zip(causes, np.bincount(cause, minlength=3).tolist(), strict=True)),
+            "list": [
+                {"src": self.names[a], "dst": self.names[b], "shared_users": n, "weight": weight, "cause": causes[why]}
+                for a, b, n, weight, why in rows
+            ],
+        }
+
+    def pair(self, before: Group, after: Group) -> dict[str, Any]:
+        groups = before, after
+        seeds_comparable = self.comparable >= {before.seed, after.seed}
+        # The same community in each control, where both periods have it.
+        controls = []
+        for control in self.controls if (before.seed, before.members) != (after.seed, after.members) else ():
+            twins = [self._twin(groups[side], control[side]) for side in (OLD, NEW)]
+            controls.append([twin or Group(0, -1, frozenset()) for twin in twins])
+
+        def cause(comparable: bool, real: bool) -> str:
+            return "top" if not (comparable and seeds_comparable) else "real" if real else self.settings_cause
+
+        def members_only_in(side: int) -> list[dict[str, str]]:
+            real = {site for twins in controls for site in twins[side].members - twins[1 - side].members}
+            return [
+                {"site": self.names[site], "cause": cause(site in self.comparable, site in real)}
+                for site in sorted(groups[side].members - groups[1 - side].members)
+            ]
+
+        seed_moved = any(twins[OLD].seed != twins[NEW].seed for twins in controls)
+        return {
+            "old": self._describe(before, OLD),
+            "new": self._describe(after, NEW),
+            "jaccard": jaccard(before.members, after.members),
+            "seed_change": None if before.seed == after.seed else cause(True, seed_moved),
+            "gained": members_only_in(NEW),
+            "lost": members_only_in(OLD),
+        }
+
+    def single(self, group: Group, side: int) -> dict[str, Any]:
+        return self._describe(group, side) | {"cause": self._why_alone(group, side)}
+
+    def _why_alone(self, group: Group, side: int) -> str:
+        if group.seed not in self.comparable or len(group.members & self.comparable) < max(2, len(group.members) / 2):
+            return "top"
+        if not any(self._alone_in(control, group, side) for control in self.controls):
+            return self.settings_cause
+        other = self.settings[1 - side]
+        ranks = RANKS_BEYOND * max(settings.communities for settings in self.settings)
+        longer = self.judged(1 - side, replace(other, communities=ranks))
+        beyond = longer and self._twin(group, replace(longer, groups=longer.groups[other.communities :]))
+        return "rank" if beyond else "real"
+
+    def _alone_in(self, control: tuple[Snapshot, Snapshot], group: Group, side: int) -> bool:
+        twin = self._twin(group, control[side])
+        matches = match(control[OLD].groups, control[NEW].groups, self.comparable)
+        return twin is not None and twin not in (matches if side == OLD else matches.values())
+
+    def _twin(self, group: Group, snapshot: Snapshot) -> Group | None:
+        return match([group], snapshot.groups, self.comparable).get(group)
+
+    def _describe(self, group: Group, side: int) -> dict[str, Any]:
+        label = self.results[side].labels[group.rank - 1]
+        return {"rank": group.rank, "seed": self.names[group.seed], "label": label, "sites": len(group.members)}
