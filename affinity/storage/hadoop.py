@@ -59,9 +59,8 @@ class HadoopLocation(Location):
 
     def entries(self) -> list[Entry]:
         with trying_to("list", self):
-            java_class = client().java_class
-            statuses = java_class("java.util.Arrays").asList(self._file_system.listStatus(self._java_path))
-            listing = java_class("org.apache.hadoop.util.StringUtils").join("\0", statuses)
+            statuses = self._file_system.listStatus(self._java_path)
+            listing = client().java_class("scala.Predef").genericWrapArray(statuses).mkString("\0")
         found = [_parse_status(status, self, is_child=True) for status in listing.split("\0") if status]
         return sorted(found, key=lambda entry: entry.location.name)
 

@@ -5,7 +5,7 @@ import re
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from affinity.errors import ConflictError, InputError, StorageError
@@ -51,7 +51,8 @@ class Client:
             try:
                 path = self.path(root)
                 file_system = path.getFileSystem(self.settings)
-                file_system.exists(path)
+                with suppress(Exception):  # Any answer will do: a user may have no rights at the root.
+                    file_system.exists(path)
                 answer.set_result(file_system)
             except Exception as error:
                 answer.set_exception(error)
@@ -94,7 +95,9 @@ def _explained(failure: str, java_text: str) -> Exception:
     kinds = re.findall(r"\w+Exception", first_line)
     if "FileNotFoundException" in kinds:
         return InputError(f"{failure}: there is no such file or folder.")
-    if "FileAlreadyExistsException" in kinds and failure.startswith("Cannot rename"):
+    if "(is not a directory)" in first_line and failure.startswith("Cannot reach"):
+        return InputError(f"{failure}: a file stands where a folder should be.")
+    if failure.startswith("Cannot rename") and re.search("FileAlreadyExists|must both be directories", first_line):
         return ConflictError(f"{failure}: the new name is taken.")
     reason = re.sub(r"([\w$]+\.)+\w+Exception(\(.*?\))?: |;? For more details see.*", "", first_line).rstrip(". ")
     advice = next((ADVICE[kind] for kind in kinds if kind in ADVICE), "")
