@@ -1,0 +1,51 @@
+import secrets
+
+import pytest
+
+from affinity.cli.main import main
+from affinity.storage.location import locate
+from affinity.synthetic.capture import write_capture
+from affinity.synthetic.settings import CaptureSettings
+from tests.cluster.daemons import USER, running_cluster
+from tests.cluster.jobs import upload
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with running_cluster() as running, pytest.MonkeyPatch.context() as patch:
+        # Only the user: in this process bare paths stay local, for the results to compare with.
+        patch.setenv("HADOOP_USER_NAME", USER)
+        yield running
+
+
+@pytest.fixture
+def root(cluster, spark):
+    """An empty folder on HDFS."""
+    folder = locate(cluster.home) / secrets.token_hex(4)
+    folder.make_folder()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def archive(cluster):
+    return cluster.upload_archive()
+
+
+@pytest.fixture(scope="session")
+def capture(tmp_path_factory):
+    """The capture of conf/docker/yarn-demo.sh, on the local disk."""
+    folder = tmp_path_factory.mktemp("capture")
+    write_capture(folder, CaptureSettings(records=150_000, users=3000, sites=600, days=3))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def logs(cluster, spark, capture):
+    return upload(capture, locate(cluster.home) / "logs")
+
+
+@pytest.fixture(scope="session")
+def local_result(cluster, spark, capture, tmp_path_factory):
+    out = tmp_path_factory.mktemp("local") / "result"
+    assert main(["run", str(capture), "--out", str(out), "--communities", "12"]) == 0
+    return out
