@@ -1,13 +1,14 @@
 """`affinity run --dry-run`: how the inputs would be read, from a sample."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, cast
 
 from affinity.cli.output import print_json, print_table, say
-from affinity.errors import UsageError
 from affinity.logs.cleaning import Cleaner
-from affinity.logs.preview import Preview
+from affinity.logs.preview import SAMPLED_ROWS, Preview
+from affinity.logs.records import Records
 from affinity.logs.settings import ReadSettings
+from affinity.logs.tally import Tally
 from affinity.storage.inputs import list_inputs
 from affinity.storage.location import locate
 
@@ -17,24 +18,11 @@ SHOWN_SITES = 10
 
 def dry_run(inputs: Sequence[str], read_settings: ReadSettings, as_json: bool = False) -> None:
     """Print what a sample holds, and then fail if a run on that sample would."""
-    if read_settings.table:
-        raise UsageError("--dry-run samples files, not --table. Give it the table's folder instead.")
-    files = list_inputs(inputs)
-    # Evenly spread, since the files of one day or one format lie together.
-    step = max((len(files) - 1) / (SAMPLED_FILES - 1), 1)
-    sampled = [files[round(position * step)] for position in range(min(len(files), SAMPLED_FILES))]
     has_window = bool(read_settings.from_ or read_settings.to)
-    preview = Preview(Cleaner(read_settings, lambda path: locate(path).read_bytes(), by_day=has_window))
-    for file in sampled:
-        location = locate(file.uri)
-        with location.open() as stream:
-            preview.add(str(location), stream)
-
+    cleaner = Cleaner(read_settings, lambda path: locate(path).read_bytes(), by_day=has_window)
+    preview, source = _table(read_settings.table, cleaner) if read_settings.table else _files(inputs, cleaner)
     tally = preview.tally
-    answer = {
-        "files": len(files),
-        "bytes": sum(file.size for file in files),
-        "sampled_files": len(sampled),
+    answer = source | {
         "columns": tally.columns,
         "records": tally.as_json(),
         "days": preview.days,
@@ -47,9 +35,37 @@ def dry_run(inputs: Sequence[str], read_settings: ReadSettings, as_json: bool = 
         tally.check(read_settings)
 
 
+def _files(inputs: Sequence[str], cleaner: Cleaner) -> tuple[Preview, dict[str, Any]]:
+    files, preview = list_inputs(inputs), Preview(cleaner)
+    # Evenly spread, since the files of one day or one format lie together.
+    step = max((len(files) - 1) / (SAMPLED_FILES - 1), 1)
+    sampled = [locate(files[round(position * step)].uri) for position in range(min(len(files), SAMPLED_FILES))]
+    for location in sampled:
+        with location.open() as stream:
+            preview.add_file(str(location), stream)
+    return preview, {"files": len(files), "sampled_files": len(sampled)}
+
+
+def _table(name: str, cleaner: Cleaner) -> tuple[Preview, dict[str, Any]]:
+    from affinity.counting.jobs import watching
+    from affinity.counting.row_feeders import feed_frame, open_table
+
+    def summarise(read: Callable[[Cleaner, Tally], Iterable[Records]]) -> Iterator[Preview]:
+        preview = Preview(cleaner)
+        for records in read(cleaner, preview.tally):
+            preview.add_records(records)
+        yield preview
+
+    rows = open_table(name).limit(SAMPLED_ROWS).coalesce(1)
+    previews = feed_frame(rows, name, cast(Any, summarise), cleaner)
+    with watching(previews.context):
+        return cast(Preview, next(iter(previews.collect()), Preview(cleaner))), {"table": name}
+
+
 def _print(answer: dict[str, Any]) -> None:
     records = answer["records"]
-    say(f"Sampled {records['read']:,} records from {answer['sampled_files']:,} of {answer['files']:,} files.", "bold")
+    source = answer.get("table") or f"{answer['sampled_files']:,} of {answer['files']:,} files"
+    say(f"Sampled {records['read']:,} records from {source}.", "bold")
     for role, name in answer["columns"].items():
         say(f"  {role:<7} {name}")
     if answer["days"]:

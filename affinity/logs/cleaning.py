@@ -109,7 +109,7 @@ def _account(
             tally.skip_malformed(name, records(mask & ~counted), line, cause)
             counted |= mask
             site[mask] = Skip.MALFORMED
-    tally.read += len(site) if requests is None else int(requests.sum())
+    tally.count(name, len(site) if requests is None else int(requests.sum()))
     tally.kept += records(site >= 0)
     skipped = np.flatnonzero(site < 0)
     for code, count in enumerate(np.bincount(-site[skipped], None if requests is None else requests[skipped])):

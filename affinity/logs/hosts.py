@@ -60,7 +60,7 @@ def host_name(value: str) -> str | Skip:
     value = value.strip()
     parts = AUTHORITY.match(value.lower())
     assert parts, "every part of the pattern is optional"
-    scheme, host = parts.groups()
+    scheme, host = parts[1], parts[2].rstrip()
     if value in NULL_SPELLINGS or not host or scheme == "cache_object" or host.startswith("error:"):
         return Skip.NO_HOST
     if host.count(":") > 1 and re.fullmatch(r"\[?[0-9a-f:.]+(%\w+)?(\](:[0-9]*)?)?", host):

@@ -102,13 +102,17 @@ class Lines:
         """As `cut`, where a dash means no value."""
         return self.cut((span[0], span[1] - self.is_dash(span)))
 
-    def without_blanks(self, filler: str = "") -> "Lines":
-        """Drop the lines that hold only white space and `filler`, such as a spreadsheet's empty rows."""
-        first = self.at(self.starts)
-        suspect = np.flatnonzero((first <= ord(" ")) | np.isin(first, list(filler.encode())))
-        if not len(suspect):
-            return self
-        blank = "^[\\s" + "".join(f"\\x{{{ord(character):x}}}" for character in filler) + "]*$"
+    def without_blanks(self, delimiter: str = " ") -> "Lines":
+        """Drop the lines that hold only white space, or only empty cells as a spreadsheet's empty rows do."""
+        suspect = np.arange(len(self))
+        for edge, step in ((self.starts, 1), (self.ends - 1, -1)):
+            places = edge[suspect]
+            outer = self.at(places)
+            two_quotes = (outer == ord('"')) & (self.at(places + step) == ord('"'))
+            suspect = suspect[(outer <= ord(" ")) | (outer == ord(delimiter)) | two_quotes]
+            if not len(suspect):
+                return self
+        blank = rf'^(?:\s*(?:"")?\s*\x{{{ord(delimiter):x}}})*\s*(?:"")?\s*$'
         keep = np.ones(len(self), bool)
         keep[suspect] = ~arrays.matches(self.cut((self.starts[suspect], self.ends[suspect])), blank)
         return self[keep]
@@ -143,7 +147,7 @@ class Source:
     def reject(self, lines: Lines, sound: np.ndarray, cause: str) -> None:
         """Count the lines that are not `sound` as malformed."""
         if count := len(sound) - int(np.count_nonzero(sound)):
-            self.tally.read += count
+            self.tally.count(self.name, count)
             line = int(lines.numbers[sound.argmin()]) if self.from_start else None
             self.tally.skip_malformed(self.name, count, line, cause)
 

@@ -24,9 +24,9 @@ class Preview:
         self._bytes: Counter[str] = Counter()
         self._days: set[int] = set()
 
-    def add(self, name: str, stream: pa.NativeFile) -> None:
+    def add_file(self, name: str, stream: pa.NativeFile) -> None:
         for records in islice(read_file(name, stream, self._cleaner, self.tally, batch_rows=SAMPLED_ROWS), 1):
-            self._add(records)
+            self.add_records(records)
 
     @property
     def days(self) -> list[str]:
@@ -45,7 +45,7 @@ class Preview:
             for site in sites
         ]
 
-    def _add(self, records: Records) -> None:
+    def add_records(self, records: Records) -> None:
         kept = np.flatnonzero(records.site >= 0)
         users, names = records.user.to_pylist(), records.site_names.to_pylist()
         sizes = np.zeros(len(users), int) if records.bytes is None else records.bytes

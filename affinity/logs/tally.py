@@ -1,6 +1,7 @@
 """The account of every record: read = kept + skipped, by reason."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Self
@@ -25,6 +26,8 @@ class Skip(IntEnum):
     MALFORMED = -11
 
 
+# The limit on malformed records holds for each file too, except that a small file may have a few.
+ROTTEN_FILE_RECORDS = 20
 ADVICE = {
     "no_user": "Check --user-column.",
     "outside_window": "Check --from, --to and --timezone.",
@@ -56,12 +59,14 @@ class Tally:
     skipped: Counter[str] = field(default_factory=Counter)
     used: dict[str, set[str]] = field(default_factory=dict)  # "format", "user", "host"...: what files had for each
     notes: set[str] = field(default_factory=set)
+    by_file: Counter[str] = field(default_factory=Counter)  # records read
     damage: dict[str, Damage] = field(default_factory=dict)
 
     def __iadd__(self, other: "Tally") -> Self:
         self.read += other.read
         self.kept += other.kept
         self.skipped.update(other.skipped)
+        self.by_file.update(other.by_file)
         self.notes |= other.notes
         for role, names in other.used.items():
             self.used.setdefault(role, set()).update(names)
@@ -78,6 +83,10 @@ class Tally:
     def use(self, role: str, name: str) -> None:
         self.used.setdefault(role, set()).add(name)
 
+    def count(self, name: str, records: int) -> None:
+        self.read += records
+        self.by_file[name] += records
+
     def skip(self, reason: Skip, count: int) -> None:
         if count:
             self.skipped[reason.name.lower()] += int(count)
@@ -87,12 +96,18 @@ class Tally:
         self._add_damage(name, Damage(int(count), line, cause))
 
     def check(self, settings: ReadSettings) -> None:
-        malformed = self.skipped["malformed"]
-        if malformed and (malformed / self.read > settings.max_malformed or malformed == self.read):
-            raise InputError(
-                f"{malformed:,} of {self.read:,} records ({malformed / self.read:.1%}) are malformed. "
-                f"{self.worst_damage()} Mend the file, or raise --max-malformed from {settings.max_malformed:g}."
-            )
+        malformed, limit = self.skipped["malformed"], settings.max_malformed
+        advice = f"Mend it, leave it out, or raise --max-malformed from {limit:g}."
+        if malformed and (malformed / self.read > limit or malformed == self.read):
+            found = f"{malformed:,} of {self.read:,} records ({malformed / self.read:.1%}) are malformed."
+            raise InputError(f"{found} {self.worst_damage()} {advice}")
+        rotten = [
+            name
+            for name, damage in self.damage.items()
+            if damage.count >= ROTTEN_FILE_RECORDS and damage.count / self.by_file[name] > limit
+        ]
+        if rotten:
+            raise InputError(f"Too many of a file's records are malformed. {self.worst_damage(rotten)} {advice}")
         if not self.read:
             raise InputError("The input holds no records.")
         if not self.kept:
@@ -101,10 +116,11 @@ class Tally:
             advice = ADVICE.get(reasons[0][0], "Check --host-column.")
             raise InputError(f"No usable records: all {self.read:,} were skipped ({found}). {advice}")
 
-    def worst_damage(self) -> str:
-        name, worst = min(self.damage.items(), key=lambda item: (-item[1].count, item[0]))
+    def worst_damage(self, among: Iterable[str] = ()) -> str:
+        name = min(among or self.damage, key=lambda name: (-self.damage[name].count, name))
+        worst = self.damage[name]
         where = "" if worst.line is None else f", the first at line {worst.line:,}"
-        return f"{name} has {worst.count:,}{where}: {worst.cause}."
+        return f"{name} has {worst.count:,} in {self.by_file[name]:,}{where}: {worst.cause}."
 
     def as_json(self) -> dict[str, Any]:
         """The manifest's `records`."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import pyarrow as pa
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib
 
 from affinity.errors import InputError, LimitError
 
@@ -48,7 +48,7 @@ def file_pieces(name: str, stream: pa.NativeFile, compression: str | None) -> It
             stream = pa.CompressedInputStream(stream.get_stream(0, stream.size()), compression)
         while piece := stream.read(BLOCK_BYTES):
             yield piece
-    except (OSError, EOFError, isal_zlib.error, pa.ArrowException) as error:
+    except (OSError, EOFError, igzip_lib.IsalError, pa.ArrowException) as error:
         problem = f"is a truncated or corrupt {compression} file" if compression else f"cannot be read ({error})"
         raise InputError(f"{name} {problem}. Fetch it again, or leave it out.") from None
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from affinity.logs.cleaning import Cleaner
 from affinity.logs.reading import read_file
@@ -62,3 +63,18 @@ def read(content, name="log", spans=(None,), by_day=False, **settings):
         result.add(read_file(name, pa.BufferReader(data), cleaner, result.tally, span))
     assert result.tally.kept == len(result.visits)
     return result
+
+
+def spans_of(content, count):
+    size = len(content.encode() if isinstance(content, str) else content)
+    return [(size * part // count, size * (part + 1) // count) for part in range(count)]
+
+
+def parquet_bytes(columns, **options):
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table(columns), sink, **options)
+    return sink.getvalue().to_pybytes()
+
+
+def read_table(columns, name="log", **settings):
+    return read(parquet_bytes(columns), name, **settings)

@@ -78,7 +78,7 @@ def _records(name: str, blocks: Iterable[bytes], delimiter: str, header_line: in
             lines = whole
         if len(rest) > MAX_LINE_BYTES:
             break
-        lines = _without_header(lines.without_blanks(delimiter + '"'), header.rstrip(b"\r"))
+        lines = _without_header(lines.without_blanks(delimiter), header.rstrip(b"\r"))
         yield Cells.of(lines, lines.find(delimiter), quoted)
     if rest:
         raise _unclosed(name, number)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,6 +14,7 @@ from affinity.logs.rows import Layout, Rows
 
 LINE = re.compile(r'\s*\{\s*"')
 DOCUMENT = re.compile(rb'\s*(\[\s*\{|\{\s*\n\s*")')
+LEAST_SHARE = 0.05  # of the sampled lines: a rarer key may be a damaged one
 
 
 def recognise(sample: Sample) -> bool:
@@ -40,21 +42,25 @@ def objects_of(blocks: Iterable[bytes], source: Source) -> Iterator[Objects]:
 
 
 def fields_of(sample: Sample) -> list[str]:
-    """The paths in the first lines, and in the first line further on that has a key which a flag names."""
-    lines = list(sample.lines)
-    for flag in filter(None, map(sample.settings.column, USUAL_NAMES)):
-        place = sample.block.find(flag.rpartition(".")[2].encode(errors="replace") + b'"')
-        start = sample.block.rfind(b"\n", 0, max(place, 0)) + 1
-        lines.append(sample.block[start : sample.block.index(b"\n", start)].decode(errors="replace"))
-    fields: dict[str, None] = {}
-    for line in lines:
-        try:
-            fields.update(dict.fromkeys(_paths(json.loads(line, strict=False, parse_int=str))))
-        except (ValueError, RecursionError):
-            continue
-    if not fields:
+    """The paths that the first lines have in common, and rare ones that a flag names."""
+    counts = Counter(path for line in sample.lines for path in _paths_in(line))
+    if not counts:
         raise InputError(f"{sample.name} does not have one JSON object on each line. Convert it with: jq -c '.[]'")
-    return list(fields)
+    fields = [path for path, count in counts.items() if count >= LEAST_SHARE * max(counts.values())]
+    for flag in filter(None, map(sample.settings.column, USUAL_NAMES)):
+        place = sample.block.find(f'{flag.rpartition(".")[2]}"'.encode(errors="replace"))
+        start = sample.block.rfind(b"\n", 0, max(place, 0)) + 1
+        line = sample.block[start : sample.block.index(b"\n", start)].decode(errors="replace")
+        if flag not in fields and (flag in counts or flag in _paths_in(line)):
+            fields.append(flag)
+    return fields
+
+
+def _paths_in(line: str) -> list[str]:
+    try:
+        return list(_paths(json.loads(line, strict=False, parse_int=str)))
+    except (ValueError, RecursionError):
+        return []
 
 
 def _paths(value: Any, prefix: str = "") -> Iterator[str]:

@@ -40,9 +40,10 @@ class Table:
                 **self._options,
             )
             # Each batch repeats its row group's dictionaries, so those are larger. Small plain groups share a batch.
-            runs, size = ([[group] for group in alike], 4 * rows) if coded else ([list(alike)], rows)
-            for run in runs:
-                yield from map(self._with_utc, file.iter_batches(size, run, needed, use_threads=False))
+            together = list(alike)
+            for run in [[group] for group in together] if coded else [together]:
+                batches = file.iter_batches(4 * rows if coded else rows, run, needed, use_threads=False)
+                yield from map(self._with_utc, batches)
 
     def _start(self, group: int) -> int:
         chunk = self._metadata.row_group(group).column(0)

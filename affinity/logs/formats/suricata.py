@@ -34,7 +34,7 @@ def parse(blocks: Iterable[bytes], layout: Layout, source: Source) -> Iterator[R
     for objects in jsonl.objects_of(blocks, source):
         counts = arrays.is_in(objects.values("event_type"), EVENTS)
         others = len(counts) - int(counts.sum())
-        source.tally.read += others
+        source.tally.count(source.name, others)
         source.tally.skip(Skip.OTHER_EVENT, others)
         values = {
             role: arrays.select(objects.values(*name.split(" or ")), counts)

@@ -1,0 +1,127 @@
+import random
+import re
+from itertools import product
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from publicsuffixlist import PublicSuffixList
+
+from affinity.logs import sites
+from affinity.logs.hosts import host_name
+from affinity.logs.memo import MISSING, Memo
+from affinity.logs.sites import SUFFIX_LIST_VERSION, SiteTable, site_of, sites_of
+from affinity.logs.suffixes import suffix_list
+from affinity.logs.tally import Skip
+from tests.logs.support import read
+
+LIBRARY = {private: PublicSuffixList(only_icann=not private) for private in (False, True)}
+
+
+def plain_site(text, private=False):
+    """The twin of the bulk path: one value at a time, with another project's suffix algorithm."""
+    name = host_name(text)
+    if isinstance(name, Skip) or re.search(r"(^|\.)(in-addr|ip6)\.arpa$", name) or len(name) > 253:
+        return None
+    return LIBRARY[private].privatesuffix(name) or name
+
+
+def test_every_spelling_in_the_shared_table(shared):
+    rows = [line.split("\t") for line in (shared / "logs/hosts.tsv").read_text().split("\n")[1:] if line]
+    assert len(rows) > 30
+    assert sites_of([host for host, _ in rows], "domain", False) == [site or None for _, site in rows]
+    assert [site_of(host) for host, _ in rows] == [site or None for _, site in rows]
+
+
+def test_the_public_suffix_lists_own_vectors(shared):
+    lines = (shared / "logs/public-suffix-vectors.txt").read_text().splitlines()
+    vectors = [line.split() for line in lines if line and not line.startswith(("//", "null"))]
+    assert len(vectors) > 70
+    for host, domain in vectors:
+        if domain == "null":  # a suffix stays as it is, unless it is one label or no name at all
+            domain = host if "." in host and not host.startswith(".") else None
+        assert site_of(host, private_suffixes=True) == (domain and domain.encode("idna").decode()), host
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_hosts_under_every_rule_agree_with_the_library(private):
+    rules = [rule.lstrip("!*.") for rule in re.findall(r"(?m)^[^/\s]+", suffix_list()) if rule.isascii()]
+    hosts = [prefix + rule for prefix, rule in product(["a.", "b.a.", "c.b.a."], rules)]
+    assert sites_of(hosts, "domain", private) == [plain_site(host, private) for host in hosts]
+
+
+PIECES = [
+    "http://",
+    "https://",
+    "//",
+    "ftp://",
+    " ",
+    "www.",
+    "A",
+    "b-",
+    "com",
+    ".",
+    "co.uk",
+    "1.2.3.4",
+    "7",
+    ":",
+    ":80",
+]
+PIECES += ["/", "?", "#", "@", "ü", "[::1]", "_", ".in-addr.arpa", "-", "cache_object://", "\t", "example.org"]
+
+
+def test_bulk_and_plain_agree_on_any_spelling():
+    rng = random.Random(0)
+    hosts = ["".join(rng.choices(PIECES, k=rng.randrange(7))) for _ in range(30_000)]
+    found = zip(hosts, sites_of(hosts, "domain", False), strict=True)
+    assert [host for host, site in found if site != plain_site(host)] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "site"),
+    [
+        ("HTTPS://Shop.Example.co.uk:8443/a?b", {}, "example.co.uk"),
+        ("HTTPS://Shop.Example.co.uk:8443/a?b", {"level": "host"}, "shop.example.co.uk"),
+        ("  Rolls/Buns ", {"level": "raw"}, "Rolls/Buns"),
+        ("me.github.io", {}, "github.io"),
+        ("me.github.io", {"private_suffixes": True}, "me.github.io"),
+        ("www.müller.example", {}, "xn--mller-kva.example"),
+        ("a" * 250 + ".example", {}, None),
+    ],
+)
+def test_levels(text, settings, site):
+    assert site_of(text, **settings) == site
+
+
+def test_each_reason_to_skip_a_host_has_a_name():
+    hosts = ["-", "10.0.0.1:80", "[::1]", "wpad", "1.0.0.10.in-addr.arpa", "a b.com", "a.com"]
+    result = read("user,host\n" + "".join(f"u,{host}\n" for host in hosts))
+    assert result.skipped == {"no_host": 1, "ip_address": 2, "single_label": 1, "reverse_lookup": 1, "invalid_host": 1}
+
+
+def test_the_version_of_the_list_is_known():
+    assert re.match(r"\d{4}-\d\d-\d\d", SUFFIX_LIST_VERSION)
+
+
+def test_the_table_forgets_rather_than_grow(monkeypatch):
+    monkeypatch.setattr(sites, "MAX_REMEMBERED_HOSTS", 50)
+    table = SiteTable("domain", False)
+    for start in range(0, 400, 40):
+        names = [f"site{number}.org" for number in range(start, start + 45)]
+        positions = table.positions(pa.array([f"www.{name}" for name in names]))
+        assert table.names.take(positions).to_pylist() == names
+        assert len(table.names) < 100
+
+
+def test_the_memo_is_a_dict():
+    rng, memo, twin = np.random.default_rng(0), Memo(), {}
+    for _ in range(12):
+        # Few letters and many lengths: keys that differ only in their length, or in zeros at the end.
+        lengths = rng.choice([0, 1, 5, 12, 30, 31, 32, 33, 63, 64, 127, 128, 200], 3000)
+        keys = [bytes(rng.choice([0, 97], min(n, 9)).astype(np.uint8)).rjust(n, b"a") for n in lengths]
+        found = memo.get(pa.array(keys)).tolist()
+        assert all(number in (MISSING, twin.get(key)) for key, number in zip(keys, found, strict=True))
+        new = list(dict.fromkeys(key for key, number in zip(keys, found, strict=True) if number == MISSING))
+        memo.add(pa.array(new), np.array([twin.setdefault(key, len(twin)) for key in new]))
+    short = [key for key in twin if len(key) < 128]
+    assert np.mean(memo.get(pa.array(short)) == [twin[key] for key in short]) > 0.99
