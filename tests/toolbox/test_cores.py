@@ -38,6 +38,13 @@ def test_a_large_core_is_one_core_and_a_flood_is_refused():
     assert find_cores(sparse.csr_array(dense.astype(np.int32)), NAMES, 5, 4) is None
 
 
+def test_variants_of_a_core_come_after_other_cores():
+    visited = np.zeros((30, 10), np.int32)
+    visited[:20, :5] = visited[:19, 5] = visited[20:, 6:] = 1
+    found = find_cores(sparse.csr_array(visited), NAMES, 10, 4)
+    assert [(core.users, len(core.sites)) for core in found] == [(19, 6), (10, 4), (20, 5)]
+
+
 def test_pruning_on_spark_loses_no_core(spark, cli, tmp_path):
     visited = np.random.default_rng(1).random((80, 16)) < np.linspace(0.02, 0.4, 16)
     log = write_log(tmp_path / "log.csv", visited)

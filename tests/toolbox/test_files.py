@@ -96,6 +96,10 @@ def test_every_form_gives_the_same_labels(content, labels):
     assert labels(content) == [{("7",)}, {("7",)}, set()]
 
 
+def test_a_site_matches_however_its_accents_are_stored(labels):
+    assert labels("e\u0301.fr,x\n")[2] == {("x",)}
+
+
 def test_hierarchies_and_several_labels_for_a_site(labels):
     content = "a.com,Arts/Music\na.com,News\nb.org,arts / Film\n"
     assert labels(content)[:2] == [{("arts", "music"), ("news",)}, {("arts", "film")}]

@@ -21,7 +21,7 @@ def agreement(communities: sparse.csr_array, labels: Sequence[frozenset[Category
     communities may take the same category. For NMI, a site counts once, spread over its communities and categories.
     """
     labelled = np.flatnonzero([bool(categories) for categories in labels])
-    labels, communities = [labels[site] for site in labelled], communities[:, labelled]
+    labels, communities = [labels[site] for site in labelled.tolist()], communities[:, labelled]
     if not communities.nnz:
         raise InputError("No site of any community has a label. Check that the labels name sites as the graph does.")
     number = {category: position for position, category in enumerate(sorted(frozenset().union(*labels)))}

@@ -27,7 +27,7 @@ def prune(visited: sparse.csr_array, alive: np.ndarray, sites: int) -> sparse.cs
 def find_cores(visited: sparse.csr_array, names: np.ndarray, users: int, sites: int) -> list[Core] | None:
     """Every K(users, sites), grown to all users of its sites and then to all sites that those users share.
 
-    The cores with most visits come first. None means that the search would take too long.
+    The cores with most visits come first, but their variants last. None means that the search would take too long.
     Sets of sites grow a-priori, by one later site at a time, while enough users remain. A site that all of a set's
     users visit would change nothing, so it never extends that set: a large core then costs no more than a small one.
     """
@@ -65,4 +65,17 @@ def find_cores(visited: sparse.csr_array, names: np.ndarray, users: int, sites: 
             return None
         fans = fans[parents].multiply(visitors[last]).tocsr()
     cores = (Core(tuple(sorted(names[list(core)])), support) for core, support in found.items())
-    return sorted(cores, key=lambda core: (-core.users * len(core.sites), core.sites))
+    return _variants_last(sorted(cores, key=lambda core: (-core.users * len(core.sites), core.sites)))
+
+
+def _variants_last(cores: list[Core]) -> list[Core]:
+    """One dense community holds hundreds of like cores. Those with mostly new sites go first, so each gets a turn."""
+    seen: set[str] = set()
+    new, variants = [], []
+    for core in cores:
+        if 2 * len(seen.intersection(core.sites)) < len(core.sites):
+            seen.update(core.sites)
+            new.append(core)
+        else:
+            variants.append(core)
+    return new + variants

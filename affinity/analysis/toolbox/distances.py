@@ -27,7 +27,7 @@ def distances(network: Network, estimate: bool = False, seed: int = 0) -> dict[s
     method, runs = _hop_plots(component, estimate, seed)
     averages = 1 + (1 - runs).sum(axis=1)
     if method == "exact":
-        within, error, average, average_error = runs[0], np.zeros_like(runs[0]), averages[0], 0.0
+        within, error, average, average_error = runs[0], np.zeros_like(runs[0]), averages[0], np.zeros(())
     else:
         (within, error), (average, average_error) = mean_and_error(runs), mean_and_error(averages)
         error, average_error = error + UNSEEN_SHARE, average_error + UNSEEN_SHARE

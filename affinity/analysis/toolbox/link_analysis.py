@@ -10,7 +10,7 @@ from affinity.analysis.toolbox.network import Network
 from affinity.errors import LimitError
 
 TOLERANCE = 1e-12
-MOST_STEPS = 5_000_000_000
+MOST_STEPS = 20_000_000_000
 MOST_ROUNDS = 100_000
 
 

@@ -1,5 +1,6 @@
 """SOURCE: a result's sparsified graph, or an edge list."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,13 +38,17 @@ class Source:
             settings = self.result.manifest["settings"]
             sites = sites_of(entries, settings.get("level", "domain"), settings.get("private_suffixes", False))
         numbers = self._numbers
-        spellings = ((entry, entry.casefold(), site) for entry, site in zip(entries, sites, strict=True))
+        spellings = ((entry, _folded(entry), site) for entry, site in zip(entries, sites, strict=True))
         return np.array([next((numbers[name] for name in tried if name in numbers), -1) for tried in spellings], int)
 
     @cached_property
     def _numbers(self) -> dict[str | None, int]:
         exact: dict[str | None, int] = {name: number for number, name in enumerate(self.network.names)}
-        return {name.casefold(): number for number, name in enumerate(self.network.names)} | exact
+        return {_folded(name): number for number, name in enumerate(self.network.names)} | exact
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def open_source(path: str, settings: SourceSettings) -> Source:

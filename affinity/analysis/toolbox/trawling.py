@@ -35,7 +35,7 @@ class Catch:
 
 
 def trawl(visits: "RDD[Visits]", settings: CoreSettings, most: int | None = None) -> Catch:
-    """Only the `most` largest cores are fetched. `visits` is read several times, so it should be cached."""
+    """Only the first `most` cores are fetched. `visits` is read several times, so it should be cached."""
     context, limit = visits.context, settings.max_sites_per_user
     counted = visits.map(lambda block: block.of_users(block.site_counts <= limit))
     with watching(context):
