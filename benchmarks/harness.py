@@ -15,7 +15,7 @@ import psutil
 
 from affinity.cli.output import print_table
 
-__all__ = ["AFFINITY", "CACHE", "Measurement", "capture", "measure", "measure_in_turn", "print_table"]
+__all__ = ["AFFINITY", "CACHE", "Measurement", "capture", "measure", "measure_in_turn", "median", "print_table"]
 
 AFFINITY = [sys.executable, "-m", "affinity"]
 CACHE = Path(os.environ.get("AFFINITY_BENCHMARK_CACHE", Path(tempfile.gettempdir()) / "affinity-benchmarks"))
@@ -61,14 +61,15 @@ def measure_in_turn(
 ) -> dict[str, Measurement]:
     """Each command's median time and highest memory, over rounds that run all of them once."""
     rounds = [{name: measure(command, environment) for name, command in commands.items()} for _ in range(repeats)]
-    return {
-        name: Measurement(
-            statistics.median(measured[name].seconds for measured in rounds),
-            max(measured[name].peak_bytes for measured in rounds),
-            max(measured[name].driver_peak_bytes for measured in rounds),
-        )
-        for name in commands
-    }
+    return {name: median([measured[name] for measured in rounds]) for name in commands}
+
+
+def median(runs: Sequence[Measurement]) -> Measurement:
+    return Measurement(
+        statistics.median(run.seconds for run in runs),
+        max(run.peak_bytes for run in runs),
+        max(run.driver_peak_bytes for run in runs),
+    )
 
 
 def capture(*flags: object) -> Path:

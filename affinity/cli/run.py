@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_out(parser, required=False)
     parser.add_argument("--store", metavar="DIR", help="read the days --from to --to of this store, instead of logs")
     parser.add_argument("--allow-missing-days", action="store_true", help="go on if the store lacks some of the days")
+    parser.add_argument("--key-file", metavar="FILE", help="the store's key, which --exclude-users needs with --store")
     parser.add_argument("--dry-run", action="store_true", help="show how a sample of the logs is read, and stop")
     parser.add_argument("--json", action="store_true", help="print the manifest, or the dry run, as JSON")
     add_master(parser)
@@ -32,8 +33,8 @@ def run(args: argparse.Namespace) -> None:
         raise UsageError("Give one of these to read: log files, --table or --store. See 'affinity run --help'.")
     if args.store and args.dry_run:
         raise UsageError("--dry-run samples logs, and cannot be used with --store.")
-    if args.allow_missing_days and not args.store:
-        raise UsageError("--allow-missing-days goes with --store.")
+    if (args.allow_missing_days or args.key_file) and not args.store:
+        raise UsageError("--allow-missing-days and --key-file go with --store.")
     if not (args.out or args.dry_run):
         raise UsageError("Give --out, the folder for the result.")
     spark.configure(args.master)
@@ -44,6 +45,7 @@ def run(args: argparse.Namespace) -> None:
     elif args.store:
         from affinity.daily.window import run_window
 
-        print_summary(run_window(args.store, args.out, args.allow_missing_days, **settings), args.json)
+        result = run_window(args.store, args.out, args.allow_missing_days, args.key_file, **settings)
+        print_summary(result, args.json)
     else:
         print_summary(pipeline.run(args.inputs or None, args.out, **settings), args.json)

@@ -1,6 +1,7 @@
 """Each site's users, requests and bytes, and the choice of the sites to analyse."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -11,66 +12,86 @@ from affinity.counting.jobs import shuffle
 from affinity.counting.settings import CountSettings
 from affinity.counting.visits import Visits
 from affinity.errors import InputError, LimitError
+from affinity.logs import arrays
 from affinity.logs.hashing import hash_text
 
 MAX_SITES = 2_000_000  # that the driver will take
-TOTALS = ("users", "requests", "bytes")
-_ROWS_PER_SUM = 1 << 21
-_NO_SITES = pa.table({"site": pa.array([], pa.string())} | {name: pa.array([], pa.int64()) for name in TOTALS})
+ROWS_PER_SUM = 1 << 21
 
 
-def top_sites(visits: "RDD[Visits]", settings: CountSettings, partitions: int) -> pa.Table:
-    """The analysed sites with their totals, by falling audience and then by name."""
-    wanted = MAX_SITES + 1 if settings.top == "all" else min(settings.top, MAX_SITES + 1)
+@dataclass(frozen=True)
+class SiteTotals:
+    names: pa.Array
+    users: np.ndarray
+    requests: np.ndarray
+    bytes: np.ndarray
 
-    def spread(blocks: Iterable[Visits]) -> Iterator[tuple[int, pa.Table]]:
-        for totals in _sums(map(_site_totals, blocks), keep_growing=False):
-            partition = hash_text(totals["site"].combine_chunks()) % np.uint64(partitions)
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def take(self, rows: np.ndarray) -> "SiteTotals":
+        return SiteTotals(
+            self.names.take(arrays.to_arrow(rows)), self.users[rows], self.requests[rows], self.bytes[rows]
+        )
+
+
+def top_sites(visits: "RDD[Visits]", settings: CountSettings, partitions: int, limit: int = MAX_SITES) -> SiteTotals:
+    """The analysed sites, by falling audience and then by name. No task has to hold all sites."""
+    wanted = limit + 1 if settings.top == "all" else min(settings.top, limit + 1)
+
+    def spread(blocks: Iterable[Visits]) -> Iterator[tuple[int, SiteTotals]]:
+        for totals in _partial_sums(map(_totals_of, blocks), most_rows=ROWS_PER_SUM):
+            partition = (hash_text(totals.names) % np.uint64(partitions)).astype(np.int32)
             order = np.argsort(partition)
-            bounds = np.searchsorted(partition[order], np.arange(1, partitions, dtype=np.uint64))
-            yield from ((number, totals.take(rows)) for number, rows in enumerate(np.split(order, bounds)) if len(rows))
+            pieces = np.split(order, np.searchsorted(partition[order], np.arange(1, partitions)))
+            yield from ((number, totals.take(rows)) for number, rows in enumerate(pieces) if len(rows))
 
-    def best(*tables: pa.Table) -> pa.Table:
-        totals = pa.concat_tables(tables).filter(pc.field("users") >= settings.min_users)
-        return totals.take(pc.sort_indices(totals, [("users", "descending"), ("site", "ascending")])[:wanted])
+    def best(*parts: SiteTotals) -> SiteTotals:
+        totals = _sum(parts)
+        totals = totals.take(np.flatnonzero(totals.users >= settings.min_users))
+        by_name = arrays.to_numpy(pc.array_sort_indices(totals.names))
+        return totals.take(by_name[np.argsort(-totals.users[by_name], kind="stable")[:wanted]])
 
-    summed = shuffle(visits.mapPartitions(spread), partitions)
-    sites = summed.mapPartitions(lambda tables: [best(_NO_SITES, *_sums(tables, keep_growing=True))]).treeReduce(best)
+    summed = shuffle(visits.mapPartitions(spread), partitions).mapPartitions(_partial_sums)
+    sites = summed.map(best).treeReduce(best)
     if len(sites) == 0:
         raise InputError(
             f"No site has {settings.min_users} or more users. Check that --user-column names the user, "
             "or lower --min-users."
         )
-    if len(sites) > MAX_SITES:
-        raise LimitError(f"More than {MAX_SITES:,} sites would be analysed. Lower --top, or raise --min-users.")
+    if len(sites) > limit:
+        raise LimitError(f"More than {limit:,} sites would be analysed. Lower --top, or raise --min-users.")
     return sites
 
 
-def _site_totals(visits: Visits) -> pa.Table:
-    sites = visits.sites.astype(np.intp)
-    totals = {name: np.zeros(len(visits.site_names), np.int64) for name in TOTALS}
-    for name, values in zip(TOTALS, (1, visits.requests.astype(np.int64), visits.bytes.astype(np.int64)), strict=True):
-        np.add.at(totals[name], sites, values)  # bincount would add in floating point
-    return pa.table({"site": visits.site_names.cast(pa.string())} | totals)
+def _totals_of(visits: Visits) -> SiteTotals:
+    return _add_by_site(visits.site_names, visits.sites, np.ones(len(visits), np.int64), visits.requests, visits.bytes)
 
 
-def _sums(tables: Iterable[pa.Table], keep_growing: bool) -> Iterator[pa.Table]:
-    """Add up rows by site: into one table if `keep_growing`, else into several of bounded size."""
-    pending: list[pa.Table] = []
-    rows, limit = 0, _ROWS_PER_SUM
-    for table in tables:
-        pending.append(table)
-        rows += len(table)
-        if rows >= limit:
-            pending = [_sum_by_site(pending)]
-            if not keep_growing and len(pending[0]) > _ROWS_PER_SUM // 2:
+def _partial_sums(parts: Iterable[SiteTotals], most_rows: float = np.inf) -> Iterator[SiteTotals]:
+    """Add up rows by site. A sum that passes `most_rows` is handed on, and another begins."""
+    pending: list[SiteTotals] = []
+    waiting = summed = 0
+    for part in parts:
+        pending.append(part)
+        waiting += len(part)
+        if waiting >= max(ROWS_PER_SUM, summed):
+            pending = [_sum(pending)]
+            if len(pending[0]) > most_rows:
                 yield pending.pop()
-            rows = sum(map(len, pending))
-            limit = max(limit, 2 * rows)
+            waiting, summed = 0, sum(map(len, pending))
     if pending:
-        yield _sum_by_site(pending)
+        yield _sum(pending)
 
 
-def _sum_by_site(tables: list[pa.Table]) -> pa.Table:
-    summed = pa.concat_tables(tables).group_by("site", use_threads=False).aggregate([(name, "sum") for name in TOTALS])
-    return pa.table({"site": summed["site"]} | {name: summed[f"{name}_sum"] for name in TOTALS})
+def _sum(parts: Iterable[SiteTotals]) -> SiteTotals:
+    names, *columns = zip(*((part.names, part.users, part.requests, part.bytes) for part in parts), strict=True)
+    positions, distinct = arrays.encode(pa.concat_arrays(names))
+    return _add_by_site(distinct, positions, *map(np.concatenate, columns))
+
+
+def _add_by_site(names: pa.Array, positions: np.ndarray, *columns: np.ndarray) -> SiteTotals:
+    positions, sums = positions.astype(np.intp), np.zeros((len(columns), len(names)), np.int64)
+    for total, column in zip(sums, columns, strict=True):
+        np.add.at(total, positions, column.astype(np.int64, copy=False))  # bincount would add in floating point
+    return SiteTotals(names, *sums)

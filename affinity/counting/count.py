@@ -20,6 +20,7 @@ from affinity.graph.counts import Counts, PairFloor, Strata, UserBlock
 from affinity.graph.floor import pair_floor
 from affinity.graph.settings import MethodSettings
 from affinity.graph.strata import stratify
+from affinity.logs import arrays
 
 COMPLETE_UP_TO = 5000  # sites; above it, only pairs that reach the floor are kept
 _BLOCKS_PER_TASK = 16
@@ -46,7 +47,7 @@ def count_visits(
                 "or raise --max-sites-per-user."
             )
         sites = top_sites(counted, settings, tasks)
-        names, audiences = sites["site"].combine_chunks(), sites["users"].to_numpy()
+        names, audiences = sites.names, sites.users
         floor = PairFloor()
         if len(names) > COMPLETE_UP_TO:
             floor = pair_floor(int(audiences[-1]), method or MethodSettings())
@@ -60,10 +61,10 @@ def count_visits(
             else:
                 shared = count_all_pairs(blocks, len(names))
             counts = Counts(
-                sites=names.to_numpy(zero_copy_only=False),
+                sites=np.array(names.to_pylist(), object),
                 users=audiences,
-                requests=sites["requests"].to_numpy(),
-                bytes=sites["bytes"].to_numpy(),
+                requests=sites.requests,
+                bytes=sites.bytes,
                 total_users=users - heavy_users,
                 shared=shared,
                 strata=Strata(sizes=np.array([users - heavy_users]), visitors=audiences[np.newaxis]),
@@ -76,7 +77,7 @@ def count_visits(
 
 def _analysed(visits: Visits, names: pa.Array) -> UserBlock:
     """The visits to the sites in `names`, numbered as there."""
-    columns = pc.index_in(visits.site_names, names).fill_null(-1).to_numpy().take(visits.sites)
+    columns = arrays.to_numpy(pc.index_in(visits.site_names, names), null=-1).take(visits.sites)
     analysed = np.flatnonzero(columns >= 0)
     visited = sparse.csr_array(
         (

@@ -56,6 +56,7 @@ def feed_large_files(files: Sequence[InputFile], pack: Packer, cleaner: Cleaner)
             if layout.format in TABLE_FORMATS:
                 schema = format_module(layout.format).Table(stream).schema
                 kind = repr((layout, schema.types, partition_values(file.uri)))
+                kind += file.uri if cleaner.by_day else ""  # the store records each file's days
                 alike.setdefault(kind, (schema, layout, []))[2].append(file.uri)
             else:
                 _check_ending(file.uri, compression_of(file.uri, head_of(stream)))
@@ -71,17 +72,20 @@ def _feed_columns(
 ) -> "RDD[Packed]":
     needed = holders(schema, cleaner.wanted(name, layout.columns, Tally()))
 
-    def restore_times(batch: pa.RecordBatch) -> pa.RecordBatch:
+    def restore(batch: pa.RecordBatch) -> pa.RecordBatch:
         """Spark has no nanoseconds, and reads such times as numbers."""
-        for position, column in enumerate(needed):
-            if pa.types.is_timestamp(kind := schema.field(column).type) and batch[position].type == pa.int64():
-                batch = batch.set_column(position, column, batch[position].view(kind))
-        return batch
+        columns = [
+            column.view(kind) if pa.types.is_timestamp(kind) and column.type == pa.int64() else column
+            for column, kind in zip(batch.columns, (schema.field(name).type for name in needed), strict=True)
+        ]
+        return pa.RecordBatch.from_arrays(columns, needed)
 
     def read(batches: Iterable[pa.RecordBatch], cleaner: Cleaner, tally: Tally) -> Iterable[Records]:
-        return read_batches(name, map(restore_times, batches), layout, cleaner, tally)
+        return read_batches(name, map(restore, batches), layout, cleaner, tally)
 
-    return _feed(frame.select([F.col("`{}`".format(column.replace("`", "``"))) for column in needed]), read, pack)
+    # Renamed, since mapInArrow takes a dot in a name for a path into a struct.
+    quoted = ["`{}`".format(column.replace("`", "``")) for column in needed]
+    return _feed(frame.select([F.col(column).alias(f"c{n}") for n, column in enumerate(quoted)]), read, pack)
 
 
 def _feed_lines(uri: str, layout: Layout, pack: Packer) -> "RDD[Packed]":

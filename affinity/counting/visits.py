@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from affinity.logs import arrays
+
 
 @dataclass(frozen=True)
 class Visits:
@@ -43,7 +45,7 @@ class Visits:
             sites=self.sites[visits],
             requests=self.requests[visits],
             bytes=self.bytes[visits],
-            user_ids=None if self.user_ids is None else self.user_ids.filter(chosen),
+            user_ids=None if self.user_ids is None else self.user_ids.filter(arrays.to_arrow(chosen)),
         )
 
 
