@@ -76,7 +76,7 @@ def _shape(name: str, block: bytes) -> tuple[str, int]:
 def _table(name: str, blocks: Iterator[bytes], delimiter: str, width: int) -> Table:
     pieces, numbers, misfits = [], [], []
     for lines in numbered_lines(blocks):
-        lines = lines.without_blanks(delimiter + '"')
+        lines = lines.without_blanks(delimiter)
         cells = line_cells(lines, delimiter, lines.find(delimiter))
         fits = cells.fit(width)
         misfits.append(cells.lines.numbers[~fits])
