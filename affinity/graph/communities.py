@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 
 import numpy as np
+from scipy import sparse
 
 from affinity.graph.counts import Counts
 from affinity.graph.findings import Community, Edges
@@ -17,6 +18,9 @@ MOST_CLAIMED = 0.9  # by all others together
 OWN_SUBJECT_RATIO = 5
 # An edge nearly as strong as its source's strongest still counts, so that noise does not decide between two seeds.
 LOYALTY_POWER = 4
+SMALLEST_SIDE = 4
+MOST_BETWEEN_SIDES = 0.4
+MOST_BRIDGES_TESTED = 1000
 
 
 def influence(users: np.ndarray, edges: Edges, weighted: bool) -> np.ndarray:
@@ -42,6 +46,8 @@ def distinct(ranked: list[Community], edges: Edges) -> list[Community]:
     Seeds claim sites in order of influence times loyalty. By influence alone, a site that belongs to two communities
     would come before both of their hubs, and merge them.
     """
+    bridges = _bridges(ranked[:MOST_BRIDGES_TESTED])
+    ranked = [community for rank, community in enumerate(ranked) if rank not in bridges]
     loyalty = _loyalty(edges)
     claims = np.array([_ten_digits(community.influence * loyalty[community.seed]) for community in ranked])
     chosen: dict[int, Community] = {}
@@ -61,6 +67,27 @@ def distinct(ranked: list[Community], edges: Edges) -> list[Community]:
             for site in members:
                 holders[site].append(rank)
     return [chosen[rank] for rank in sorted(chosen)]
+
+
+def _bridges(ranked: list[Community]) -> set[int]:
+    """The ranks of communities that are just two others side by side, which have little but that seed in common."""
+    if not ranked:
+        return set()
+    sizes = np.array([len(community.members) for community in ranked])
+    members = np.concatenate([community.members for community in ranked])
+    holds = sparse.csr_array((np.ones(len(members), np.int32), members, np.r_[0, sizes.cumsum()]))
+    common = (holds @ holds.T).toarray()
+    bridges = set()
+    for rank, size in enumerate(sizes):
+        if size <= SMALLEST_SIDE:
+            continue
+        fitting = (sizes >= max(SMALLEST_SIDE, size / OWN_SUBJECT_RATIO)) & (sizes <= MOST_CLAIMED * size)
+        sides = np.flatnonzero(fitting & (common[rank] > MOST_INSIDE * sizes))
+        both, inside = common[np.ix_(sides, sides)], common[rank, sides]
+        apart = both <= MOST_BETWEEN_SIDES * np.minimum.outer(sizes[sides], sizes[sides])
+        if (apart & (np.add.outer(inside, inside) - both > MOST_CLAIMED * size)).any():
+            bridges.add(rank)
+    return bridges
 
 
 def _loyalty(edges: Edges) -> np.ndarray:

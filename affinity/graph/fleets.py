@@ -16,8 +16,8 @@ SPIKE = 3  # times the visitors that the site's share of the other levels' visit
 SAME_VISITORS = 0.6
 MOST_FLEETS = 8
 ANCHORS_PER_LEVEL = 4
-# The share of one member's sites that another visits too. People who share an interest also go their own ways.
-LEAST_LIKENESS = 0.75
+# Of a fleet's visits, those to sites that most of it visits. People who share an interest also go their own ways.
+LEAST_ON_LIST = 0.9
 MOST_OF_USERS = 0.2
 
 
@@ -69,6 +69,6 @@ def _by_list(lists: list[np.ndarray]) -> Split:
 def _is_fleet(census: Census, number: int) -> bool:
     within = census.fleet == number
     size, visitors = census.sizes[within].sum(), census.visitors[within].sum(axis=0)
-    if not 2 <= size <= MOST_OF_USERS * census.sizes.sum():
+    if not LEAST_SHARED <= size <= MOST_OF_USERS * census.sizes.sum():
         return False
-    return bool(visitors @ (visitors - 1) >= LEAST_LIKENESS * (size - 1) * visitors.sum())
+    return bool(visitors[2 * visitors > size].sum() >= LEAST_ON_LIST * visitors.sum())

@@ -4,10 +4,11 @@ Users always differ in how many sites they visit, and that takes one pass. Only 
 populations lead to more.
 """
 
+from affinity.graph.anchors import ANCHOR_SITES
 from affinity.graph.census import Census, Split, take_census
 from affinity.graph.counts import Counts, Strata, Survey
 from affinity.graph.fleets import find_fleets
-from affinity.graph.populations import ANCHOR_SITES, find_split
+from affinity.graph.populations import find_split
 
 MOST_SPLITS = 2
 
