@@ -1,6 +1,7 @@
 """From what a person typed, a name, host or URL, to one of a result's sites."""
 
 import difflib
+import re
 
 from affinity.errors import UsageError
 from affinity.graph.findings import Community
@@ -25,7 +26,7 @@ def find_site(result: Result, text: str) -> int:
     wanted = (name or text).strip()[:LONGEST_NAME]
     near = _near_names(result, wanted.lower())
     # What is left of a URL may hold a path or a token, and messages end up in logs.
-    subject = "That" if "/" in wanted else f"'{wanted}'"
+    subject = "That" if re.search("[/?#@]", wanted) else f"'{wanted}'"
     advice = f"Did you mean {', '.join(near)}?" if near else "sites.parquet lists them."
     raise UsageError(f"{subject} is not among the {len(result.names):,} sites analysed in {result.path}. {advice}")
 

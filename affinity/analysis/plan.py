@@ -11,8 +11,9 @@ from affinity.errors import InputError, UsageError
 from affinity.graph.findings import Community
 from affinity.storage.result import Result
 
-SIZE = re.compile(r"(\d+(?:\.\d+)?) *(?:([kmgtp])(i?))?b")
-SITES = re.compile(r"(\d+|\d{1,3}(?:,\d{3})+)(?: *sites?)?")
+SIZE = re.compile(r"(\d{1,19}(?:\.\d+)?) *(?:([kmgtp])(i?))?b")
+BITS = re.compile(r"[KMGTP]b")  # to a network engineer, 10Gb is not 10GB
+SITES = re.compile(r"(\d{1,19}|\d{1,3}(?:,\d{3}){1,6})(?: *sites?)?")
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,11 @@ class Budget:
         budget = cls(0, "sites")
         if sites := SITES.fullmatch(typed):
             budget = cls(int(sites[1].replace(",", "")), "sites")
-        elif size := SIZE.fullmatch(typed):
+        elif (size := SIZE.fullmatch(typed)) and not BITS.search(text):
             budget = cls(round(float(size[1]) * (1024 if size[3] else 1000) ** " kmgtp".index(size[2] or " ")), "bytes")
         if not 0 < budget.amount < 2**63:
             raise UsageError(
-                f"--budget must be a number of sites, such as 100, or traffic, such as 500GB, not {text!r}"
+                f"--budget must be a number of sites, such as 100, or traffic, such as 500GB, not {text[:40]!r}"
             )
         return budget
 

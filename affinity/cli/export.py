@@ -36,6 +36,6 @@ def run(args: argparse.Namespace) -> None:
     out = locate(args.out)
     if out.is_folder():
         raise UsageError(f"--out must name a file, and {args.out} is a folder.")
-    if out.parent.uri == locate(args.result).uri:
+    if out.resolve().uri.startswith(locate(args.result).resolve().uri + "/"):
         raise UsageError(f"--out must lie outside {args.result}: a run replaces only a folder that it wrote alone.")
     out.write_bytes(data)

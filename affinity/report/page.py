@@ -11,7 +11,6 @@ import jinja2
 from affinity.analysis import wording
 from affinity.graph.counts import Counts
 from affinity.graph.findings import Findings
-from affinity.graph.labels import label
 from affinity.graph.settings import MethodSettings
 from affinity.report.payload import payload
 from affinity.report.story import story
@@ -20,7 +19,7 @@ from affinity.version import __version__
 
 LIBRARY = "vendor/d3-7.9.2.min.js"
 LIBRARY_LICENCE = "vendor/d3-LICENSE.txt"
-SCRIPTS = ("format", "map", "community", "charts", "search", "main")
+SCRIPTS = ("format", "layout", "map", "community", "charts", "search", "main")
 
 
 def render(counts: Counts, findings: Findings, method_settings: MethodSettings, details: Mapping[str, Any]) -> bytes:
@@ -36,7 +35,6 @@ def render(counts: Counts, findings: Findings, method_settings: MethodSettings, 
         methods=methods,
         view=view,
         details=details,
-        label=lambda community: wording.printable(label(counts, community)),
         version=__version__,
         data=payload(counts, findings, method_settings.method, methods),
         script=script,

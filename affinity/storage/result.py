@@ -114,12 +114,14 @@ class Result:
             total_users=self.manifest["users"],
             shared=tables.shared_from(self._columns("pairs"), len(self.names)),
             strata=tables.strata_from(self._columns("strata"), len(self.names)),
-            floor=PairFloor(**self.manifest["pair_floor"]),
+            floor=PairFloor(self.manifest["pair_floor"]["share"], self.manifest["pair_floor"]["users"]),
         )
 
     @cached_property
     def findings(self) -> Findings:
         manifest, sweep = self.manifest, self._columns("thresholds")
+        if not all(isinstance(name, str) and name in self.numbers for name in manifest["universal"]):
+            raise damaged(self.path, "manifest.json has no valid 'universal'")
         return Findings(
             threshold=Threshold(
                 manifest["tau"],

@@ -21,61 +21,26 @@ function mapNodes(communities) {
   return { nodes: [...nodes.values()], clusters };
 }
 
-// First the communities as discs, so that those which overlap end up side by side; then the sites in them.
-function layOutMap(nodes, clusters, aspect) {
-  const overlaps = [];
-  for (const [position, source] of clusters.entries()) {
-    source.r = 42 + 1.25 * Math.sqrt(d3.sum(source.members, (node) => (node.r + 3) ** 2 / node.homes.length));
-    for (const target of clusters.slice(0, position)) {
-      const shared = source.members.filter((node) => node.homes.includes(target)).length;
-      if (shared) overlaps.push({ source, target, share: shared / Math.min(source.members.length, target.members.length) });
-    }
-  }
-  const pull = d3.forceLink(overlaps).distance((link) => link.source.r + link.target.r);
-  d3.forceSimulation(clusters)
-    .force("overlap", pull.strength((link) => (0.5 + 2 * link.share) / Math.sqrt(overlaps.length + 8)))
-    .force("apart", d3.forceCollide((cluster) => cluster.r).iterations(3))
-    .force("x", d3.forceX().strength(0.08 / aspect ** 1.5))
-    .force("y", d3.forceY().strength(0.08 * aspect ** 1.5))
-    .stop()
-    .tick(300);
-  const span = (axis) => d3.max(clusters, (one) => one[axis] + one.r) - d3.min(clusters, (one) => one[axis] - one.r);
-  const stretch = Math.max(0.5, Math.min(2, (aspect * span("y")) / span("x")));
-  clusters.forEach((cluster) => (stretch > 1 ? (cluster.x *= stretch) : (cluster.y /= stretch)));
-  for (const [position, node] of nodes.entries()) {
-    const homes = node.leads ? [node.leads] : node.homes;
-    node.home = [d3.mean(homes, (home) => home.x), d3.mean(homes, (home) => home.y)];
-    node.x = node.home[0] + 24 * Math.cos(position * 2.4);
-    node.y = node.home[1] + 24 * Math.sin(position * 2.4);
-    if (node.leads) [node.fx, node.fy] = node.home;
-  }
-  d3.forceSimulation(nodes)
-    .force("x", d3.forceX((node) => node.home[0]).strength(0.06))
-    .force("y", d3.forceY((node) => node.home[1]).strength(0.06))
-    .force("apart", d3.forceCollide((node) => node.r + (node.leads ? 9 : 2.6)))
-    .alphaDecay(0.04)
-    .stop()
-    .tick(110);
-}
-
 function outline(members) {
   const around = (node) =>
     d3.range(0, 6.28, 0.524).map((angle) => [node.x + (node.r + 7) * Math.cos(angle), node.y + (node.r + 7) * Math.sin(angle)]);
   return d3.line().curve(d3.curveBasisClosed)(d3.polygonHull(members.flatMap(around)));
 }
 
-// Each name goes under its own sites, or above them; it shrinks to its rank where neither place is free.
-function placeNames(clusters, toScreen, width) {
+// Each name goes under its own sites or above them, where it hides least. If both are taken, the rank must do.
+function placeNames(clusters, nodes, toScreen, width) {
+  const dots = nodes.map((node) => toScreen.apply([node.x, node.y]));
   const taken = [];
   return clusters.map((cluster) => {
-    const own = cluster.members.filter((node) => node === cluster.seed || node.homes.length === 1);
-    const text = shorten(data.names[cluster.seed.site], width < 600 ? 16 : 24);
-    const half = text.length * (width < 600 ? 2.9 : 3.5) + 2;
+    const own = ownSites(cluster);
+    const text = shorten(data.names[cluster.seed.site], width < 600 ? 22 : 28);
+    const half = text.length * (width < 600 ? 3 : 3.5) + 2;
     const [middle, below] = toScreen.apply([cluster.seed.x, d3.max(own, (node) => node.y + node.r) + 7]);
     const above = toScreen.applyY(d3.min(own, (node) => node.y - node.r) - 7);
     const x = Math.max(half, Math.min(width - half, middle));
     const isFree = (y) => taken.every((box) => Math.abs(box.y - y) > 13 || Math.abs(box.x - x) > box.half + half);
-    const y = [below + 12, above - 4].find(isFree);
+    const hidden = (y) => dots.filter((dot) => Math.abs(dot[0] - x) < half + 4 && Math.abs(dot[1] - y + 4) < 11).length;
+    const y = d3.least([below + 12, above - 4].filter(isFree), hidden);
     if (y !== undefined) taken.push({ x, y, half });
     return { cluster, text: y === undefined ? "" : text, x, y: y ?? 0 };
   });
@@ -93,9 +58,9 @@ function drawMap(view) {
 
   const [left, right] = d3.extent(nodes, (node) => node.x);
   const [top, bottom] = d3.extent(nodes, (node) => node.y);
-  const scale = Math.min(1.6, (width - 20) / (right - left + 50), (height - 44) / (bottom - top + 36));
+  const scale = Math.min(1.6, (width - 20) / (right - left + 50), (height - 44) / (bottom - top + 40));
   const toScreen = d3.zoomIdentity
-    .translate(width / 2, height / 2 - 6)
+    .translate(width / 2, height / 2)
     .scale(scale)
     .translate(-(left + right) / 2, -(top + bottom) / 2);
   const zoomed = svg.append("g");
@@ -103,8 +68,7 @@ function drawMap(view) {
 
   const groups = scene.selectAll("g").data(clusters).join("g").attr("class", "cluster");
   groups.style("color", (cluster) => colourOf(cluster.seed.site)).on("click", (_, cluster) => showCommunity(cluster.seed.site));
-  groups.append("path").attr("class", "hull").attr("d", (cluster) =>
-    outline(cluster.members.filter((node) => node === cluster.seed || node.homes.length === 1)));
+  groups.append("path").attr("class", "hull").attr("d", (cluster) => outline(ownSites(cluster)));
   const spokes = (cluster) => cluster.members.map((node) => `M${node.x},${node.y}L${cluster.seed.x},${cluster.seed.y}`);
   const crowding = d3.mean(nodes, (node) => node.homes.length);
   groups.append("path").attr("class", "spokes").attr("d", (cluster) => spokes(cluster).join("")).attr("opacity", 0.45 / Math.sqrt(crowding));
@@ -115,17 +79,18 @@ function drawMap(view) {
   dots.on("click", (_, node) => (node.leads ? showCommunity(node.site) : showSite(node.site)));
   dots
     .append("circle")
-    .attr("r", (node) => node.r)
+    .attr("r", (node) => (node.leads ? Math.max(node.r, 9 / scale) : node.r))
     .classed("shared", (node) => !node.leads && node.homes.length > 1)
     .style("color", (node) => colourOf((node.leads ?? node.homes[0]).seed.site));
-  dots.filter((node) => node.leads).append("text").attr("class", "rank").text((node) => node.leads.community.rank);
+  dots.filter((node) => node.leads).append("text").attr("class", "rank").attr("font-size", Math.max(11, 10 / scale))
+    .text((node) => node.leads.community.rank);
   withTooltip(dots, (node) => [
     data.names[node.site],
     plural(data.users[node.site], "user"),
     `in ${shorten(node.homes.map((home) => data.names[home.seed.site]).join(", "), 90)}`,
   ]);
 
-  const names = zoomed.append("g").selectAll("text").data(placeNames(clusters, toScreen, width)).join("text");
+  const names = zoomed.append("g").selectAll("text").data(placeNames(clusters, nodes, toScreen, width)).join("text");
   names.attr("class", "name").attr("x", (name) => name.x).attr("y", (name) => name.y).text((name) => name.text);
   names.on("click", (_, name) => showCommunity(name.cluster.seed.site));
 

@@ -1,0 +1,118 @@
+import json
+
+import pytest
+
+from affinity.analysis.diff import diff
+from affinity.analysis.matching import Group, match
+from tests.results import TOPICS, audiences, counts_of, save
+
+SITES = audiences()
+
+
+@pytest.fixture
+def results(tmp_path):
+    """Two results, each from its counts and its settings."""
+    return lambda old, new, before=None, **after: (
+        save(tmp_path / "old", old, **(before or {})),
+        save(tmp_path / "new", new, **after),
+    )
+
+
+def causes(answer):
+    communities = answer["communities"]
+    rows = [row for holder in (communities, *communities["matched"]) for row in holder["gained"] + holder["lost"]]
+    rows += answer["edges"]["gained"]["list"] + answer["edges"]["lost"]["list"]
+    return {row["cause"] for row in rows} | {pair["seed_change"] for pair in communities["matched"]} - {None}
+
+
+def matched(answer, seed):
+    return next(pair for pair in answer["communities"]["matched"] if pair["old"]["seed"] == seed)
+
+
+def test_the_same_result_has_no_change(results, cli):
+    old, new = results(counts_of(SITES), counts_of(SITES))
+    assert causes(diff(old, new)) == set()
+    assert "No community, seed, member or edge changed." in cli("diff", old.path, new.path).out
+
+
+def test_edges_gained_and_lost_are_the_differences_of_the_tables(results):
+    old, new = results(counts_of(SITES), counts_of(audiences(seed=1)))
+    before, after = (set(zip(result.edges.src, result.edges.dst, strict=True)) for result in (old, new))
+    edges = diff(old, new)["edges"]
+    assert {(row["src"], row["dst"]) for row in edges["gained"]["list"]} == after - before != set()
+    assert {(row["src"], row["dst"]) for row in edges["lost"]["list"]} == before - after != set()
+    assert diff(old, new, limit=1)["edges"]["lost"] == edges["lost"] | {"list": edges["lost"]["list"][:1]}
+
+
+def test_a_site_that_changes_its_audience_is_a_real_change(results, cli):
+    old, new = results(counts_of(SITES), counts_of(SITES | {"news2.com": set(range(550, 750, 3))}))
+    answer = json.loads(cli("diff", old.path, new.path, "--json").out)
+    assert matched(answer, "news.com")["lost"] == [{"site": "news2.com", "cause": "real"}]
+    assert matched(answer, "game.com")["gained"] == [{"site": "news2.com", "cause": "real"}]
+    assert "lost (real): news2.com" in cli("diff", old.path, new.path).out
+
+
+@pytest.mark.parametrize(("settings", "cause"), [({"tau": 0.95}, "tau"), ({"method": "paper"}, "settings")])
+def test_other_settings_on_the_same_counts_are_no_real_change(results, settings, cause):
+    old, new = results(counts_of(SITES), counts_of(SITES), **settings)
+    assert causes(diff(old, new)) == causes(diff(new, old)) == {cause}
+
+
+def test_a_real_change_shows_through_a_new_tau(results):
+    old, new = results(counts_of(SITES), counts_of(SITES | {"news2.com": set(range(550, 750, 3))}), tau=0.95)
+    answer = diff(old, new)
+    assert matched(answer, "game.com")["gained"] == [{"site": "news2.com", "cause": "real"}]
+    assert matched(answer, "game.com")["lost"] == [{"site": "pay.com", "cause": "tau"}]
+    assert answer["settings"] == {"tau": {"old": 0.3, "new": 0.95}}
+
+
+def test_a_tau_below_the_other_floor_still_compares(results):
+    old, new = results(counts_of(SITES, floor=0.15), counts_of(SITES), tau=0.1)
+    assert causes(diff(old, new)) == {"tau"}
+
+
+def test_a_site_that_slips_out_of_the_top_is_no_real_change(results):
+    whole = counts_of(SITES)
+    old, new = results(whole, counts_of(SITES, top=len(whole.sites) - 2))
+    answer = diff(old, new)
+    assert answer["sites"]["lost"]["list"] == list(whole.sites[-2:])
+    assert causes(answer) == {"top"}
+
+
+def test_a_community_is_matched_after_its_seed_is_gone(results):
+    old, new = results(counts_of(SITES), counts_of({name: SITES[name] for name in SITES if name != "news.com"}))
+    pair = matched(diff(old, new), "news.com")
+    assert (pair["new"]["seed"], pair["seed_change"]) == ("news-cdn.net", "top")
+
+
+def test_a_community_that_dissolves_is_real_and_one_outranked_is_not(results):
+    scattered = {
+        name: {(user * (37 + 2 * n) + n * 97) % 2000 for user in SITES[name]}
+        for n, name in enumerate(SITES)
+        if "news" in name
+    }
+    old, new = results(counts_of(SITES), counts_of(SITES | scattered))
+    assert [(row["seed"], row["cause"]) for row in diff(old, new)["communities"]["lost"]] == [("news.com", "real")]
+
+    grown = audiences(topics=TOPICS | {"game": range(550, 1000)})
+    old, new = results(counts_of(SITES), counts_of(grown), before={"communities": 2}, communities=2)
+    communities = diff(old, new)["communities"]
+    assert [(row["seed"], row["cause"]) for row in communities["gained"]] == [("game.com", "rank")]
+    assert [(row["seed"], row["cause"]) for row in communities["lost"]] == [("shop.com", "rank")]
+
+
+def test_each_community_is_matched_once_and_only_if_alike():
+    first, second, stranger = (
+        Group(1, 0, frozenset(range(6))),
+        Group(2, 1, frozenset(range(1, 8))),
+        Group(3, 20, frozenset({20, 2})),
+    )
+    later, unlike = Group(1, 2, frozenset(range(2, 8))), Group(2, 9, frozenset({9, 10, 11, 20}))
+    assert match([first, second, stranger], [later, unlike], frozenset(range(30))) == {second: later}
+
+
+def test_results_at_different_levels_are_refused(results, cli):
+    old, new = results(counts_of(SITES), counts_of(SITES), level="host")
+    outcome = cli("diff", old.path, new.path)
+    assert outcome.code == 3
+    assert "--level was domain in one and host in the other" in outcome.err
