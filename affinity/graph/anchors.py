@@ -13,6 +13,7 @@ LEAST_AVOIDED = 8
 AVOIDED_LIFT = 0.5
 WIDE_AVOIDED_LIFT = 0.8
 WIDE_REACH = 0.15
+LIFT_SLACK = 0.25
 POINTS_PER_NAT = 1024
 
 
@@ -31,6 +32,9 @@ def avoiding_anchors(counts: Counts, pairs: np.ndarray) -> list[int]:
     if not aloof.any():
         return []
     anchors = [int(np.argmax(np.round(((expected - pairs) * avoids).sum(axis=1) * aloof, 6)))]
+    # Sites that avoid each other far less than the first two do belong to some lesser division.
+    lift = pairs / np.where(avoids, expected, 1)
+    avoids &= lift <= lift[anchors[0], np.argmax(avoids[anchors[0]])] + LIFT_SLACK
     while len(anchors) < MOST_ANCHORS and (others := avoids[anchors].all(axis=0)).any():
         anchors.append(int(np.argmax(others)))
     return anchors

@@ -3,6 +3,7 @@
 A user's stratum depends on their own visits alone, and every sum is of integers, so blocks and order do not matter.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from affinity.graph.counts import Strata, Survey, UserBlock
 # The least number of sites of each activity level but the first: half an octave apart.
 LEVEL_STARTS = np.unique(np.ceil(2 ** (np.arange(1, 49) / 2)).astype(np.int64))
 LEVELS = len(LEVEL_STARTS) + 1
+SMALLEST_STRATUM = 5
 
 
 @dataclass(frozen=True)
@@ -43,16 +45,36 @@ class Census:
     head_pairs: np.ndarray  # c(i,j) among the first few sites, if asked for
 
     def strata(self) -> Strata:
-        if not (self.fleet.any() or self.population.any()):
-            return Strata(self.sizes, self.visitors)
-        people = self.fleet == 0
-        rank = np.argsort(np.argsort(-np.bincount(self.population, self.sizes * people), kind="stable"))
-        fleet_rank = np.searchsorted(np.unique(self.fleet[~people]), self.fleet)
-        groups = (
-            f"population {rank[population] + 1}" if person else f"fleet {fleet + 1}"
-            for person, fleet, population in zip(people, fleet_rank, self.population, strict=True)
+        """Groups by falling size, fleets last. Thin strata are merged, so that none is one user's history."""
+        group = np.where(self.fleet > 0, -self.fleet, self.population)
+        codes, group = np.unique(group, return_inverse=True)
+        users = np.bincount(group, self.sizes)
+        group[users[group] < SMALLEST_STRATUM] = np.argmax(users)
+        names: list[str] = []
+        merged: list[np.ndarray] = []
+        numbers: Counter[str] = Counter()
+        for own in sorted(np.unique(group), key=lambda own: (codes[own] < 0, -users[own])):
+            kind = "fleet" if codes[own] < 0 else "population"
+            numbers[kind] += 1
+            rows = np.flatnonzero(group == own)
+            runs = self._thick_runs(rows[np.argsort(self.level[rows], kind="stable")])
+            merged += runs
+            names += [f"{kind} {numbers[kind]}"] * len(runs)
+        return Strata(
+            np.array([self.sizes[rows].sum() for rows in merged]),
+            np.array([self.visitors[rows].sum(axis=0) for rows in merged]),
+            tuple(names) if numbers.total() > 1 else (),
         )
-        return Strata(self.sizes, self.visitors, tuple(groups))
+
+    def _thick_runs(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Cut from the busiest level down, since it is the few busiest users who would link small sites."""
+        cuts, held, left = [], 0, self.sizes[rows].sum()
+        for place in range(len(rows) - 1, 0, -1):
+            held += self.sizes[rows[place]]
+            if min(held, left - held) >= SMALLEST_STRATUM:
+                cuts.append(place)
+                held, left = 0, left - held
+        return np.split(rows, cuts[::-1])
 
 
 def take_census(survey: Survey, fleets: Split | None = None, splits: tuple[Split, ...] = (), head: int = 0) -> Census:

@@ -1,7 +1,6 @@
 """Step 3: influence (Eqs. 10 to 12), seeds, and the communities around them (Algorithm III)."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -30,14 +29,20 @@ def influence(users: np.ndarray, edges: Edges, weighted: bool) -> np.ndarray:
     return np.bincount(edges.dst, users[edges.src] * portion / whole[edges.src], len(users))
 
 
-def by_influence(counts: Counts, edges: Edges, ties: Edges, weighted: bool) -> Iterator[Community]:
+def by_influence(counts: Counts, edges: Edges, ties: Edges, weighted: bool, most: int | None = None) -> list[Community]:
     """The community of each site with an in-edge, by falling influence. Its members are those with a tie to it."""
     received = influence(counts.users, edges, weighted)
-    seeds = sorted(np.flatnonzero(received), key=lambda site: (-_ten_digits(received[site]), counts.sites[site]))
-    members = ties.src[np.argsort(ties.dst, kind="stable")]
-    starts = np.r_[0, np.bincount(ties.dst, minlength=len(counts.sites)).cumsum()]
-    for seed in seeds:
-        yield Community(int(seed), float(received[seed]), np.r_[seed, members[starts[seed] : starts[seed + 1]]])
+    seeds = sorted(received.nonzero()[0].tolist(), key=lambda site: (-_ten_digits(received[site]), counts.sites[site]))
+    is_seed = np.zeros(len(received), bool)
+    is_seed[seeds[:most]] = True
+    wanted = is_seed[ties.dst]
+    src, dst = ties.src[wanted], ties.dst[wanted]
+    members = src[np.argsort(dst, kind="stable")]
+    starts = np.r_[0, np.bincount(dst, minlength=len(received)).cumsum()]
+    return [
+        Community(seed, float(received[seed]), np.concatenate([[seed], members[starts[seed] : starts[seed + 1]]]))
+        for seed in seeds[:most]
+    ]
 
 
 def distinct(ranked: list[Community], edges: Edges) -> list[Community]:

@@ -9,8 +9,10 @@ NAMED_MEMBERS = 2
 
 
 def label(counts: Counts, community: Community) -> str:
-    """The seed, then the members with most users."""
-    return ", ".join(counts.sites[community.members[: 1 + NAMED_MEMBERS]])
+    """The seed, then the members that share most users with it."""
+    seed, members = community.seed, community.members[1:]
+    shared = counts.shared[np.maximum(members, seed), np.minimum(members, seed)] if len(members) else members
+    return ", ".join(counts.sites[[seed, *members[np.argsort(-shared, kind="stable")[:NAMED_MEMBERS]]]])
 
 
 def some_names(counts: Counts, sites: np.ndarray, most: int = 3) -> str:

@@ -3,19 +3,17 @@
 `paper` is their rule. `adjusted` takes the same steps on affinity beyond chance. docs/method.md has both in full.
 """
 
-from itertools import islice
-
 from affinity.errors import UsageError
 from affinity.graph.communities import by_influence, distinct
 from affinity.graph.counts import Counts
-from affinity.graph.findings import Edges, Findings
+from affinity.graph.findings import Community, Edges, Findings
 from affinity.graph.floor import lowest_tau
 from affinity.graph.notes import notes_on
 from affinity.graph.settings import MethodSettings
 from affinity.graph.threshold import choose_threshold, sweep_start
 from affinity.graph.weights import member_tau, universal_sites, weigh
 
-__all__ = ["find_communities", "lowest_tau", "weigh"]
+__all__ = ["communities_at", "find_communities", "lowest_tau", "weigh"]
 
 
 def find_communities(counts: Counts, settings: MethodSettings, candidates: Edges | None = None) -> Findings:
@@ -33,12 +31,17 @@ def find_communities(counts: Counts, settings: MethodSettings, candidates: Edges
         candidates = weigh(counts, method, member_tau(least, method))
 
     threshold = choose_threshold(candidates, len(counts.sites), settings, lowest)
-    edges = candidates.take(candidates.weight >= threshold.tau)
-    if method == "paper":
-        communities = tuple(islice(by_influence(counts, edges, edges, settings.weighted), settings.communities))
-    else:
-        ties = candidates.take(candidates.weight >= member_tau(threshold.tau, method))
-        ranked = list(by_influence(counts, edges, ties, settings.weighted))
-        communities = tuple(distinct(ranked, edges)[: settings.communities])
+    edges, communities = communities_at(counts, settings, candidates, threshold.tau)
     notes = tuple(notes_on(counts, settings, threshold, communities))
     return Findings(threshold, edges, communities, universal_sites(counts), notes)
+
+
+def communities_at(
+    counts: Counts, settings: MethodSettings, candidates: Edges, tau: float
+) -> tuple[Edges, tuple[Community, ...]]:
+    """The sparsified graph and its communities at one tau, with no sweep and no check against the floor."""
+    edges = candidates.take(candidates.weight >= tau)
+    if settings.method == "paper":
+        return edges, tuple(by_influence(counts, edges, edges, settings.weighted, settings.communities))
+    ties = candidates.take(candidates.weight >= member_tau(tau, settings.method))
+    return edges, tuple(distinct(by_influence(counts, edges, ties, settings.weighted), edges)[: settings.communities])

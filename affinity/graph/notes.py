@@ -52,7 +52,7 @@ def _groups(counts: Counts) -> Iterator[str]:
                 f"{users:,} users visit nearly the same list of sites (such as {typical}), as a fleet of crawlers "
                 "does. They stay in the counts, but make no edges."
             )
-        elif "population 2" in strata.groups:
+        elif "population 2" in strata.groups and users >= FEW_USERS:
             yield (
                 f"{group.capitalize()} ({users:,} users) keeps to its own sites, such as {typical}. "
                 "Its users are compared only with each other."

@@ -14,6 +14,8 @@ MOST_SPLITS = 2
 
 
 def stratify(counts: Counts, survey: Survey) -> Strata:
+    if not len(counts.sites):
+        return counts.strata
     # A floor drops the very pairs that show sites avoiding each other, so those are counted again.
     census = take_census(survey, head=0 if counts.floor.complete else ANCHOR_SITES)
     head_pairs = census.head_pairs
