@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from affinity.errors import InputError
 from affinity.logs import arrays
-from affinity.logs.lists import merged_sites, parse_list
+from affinity.logs.lists import excluded_users, merged_sites
 from affinity.logs.records import SKIPPED, Records
 from affinity.logs.rows import Rows
 from affinity.logs.settings import ReadSettings
@@ -39,11 +39,12 @@ class Cleaner:
         self.settings, self.by_day, self.requests_column = settings, by_day, requests_column
         self.needs_time = bool(by_day or settings.from_ or settings.to)
         self._merged = frozenset(merged_sites(settings, read_file).items())
-        listed = settings.exclude_users
-        self._excluded_users = arrays.texts(parse_list(listed, read_file(listed)) if listed else [])
+        self._excluded_users = arrays.texts(excluded_users(settings, read_file))
 
     def wanted(self, name: str, columns: dict[str, str], tally: Tally) -> dict[str, str]:
         """Those of a file's columns that must be read."""
+        if self.settings.exclude_users and not len(self._excluded_users):
+            tally.notes.add("The file given to --exclude-users lists no users.")
         if not self.needs_time:
             columns = {role: column for role, column in columns.items() if role not in ("time", "date")}
         elif not columns.keys() & {"time", "date"}:
@@ -78,6 +79,8 @@ class Cleaner:
         requests = parse_sizes(values["requests"]) if "requests" in values else None
 
         _account(name, rows, site, requests, faults, tally)
+        if self.by_day and days is not None:
+            _account_by_day(name, site, days, tally)
         site, names = _compact(np.maximum(site, SKIPPED, out=site), table.names)
         return Records(user, site, names, sizes, days if self.by_day else None, requests)
 
@@ -115,6 +118,13 @@ def _account(
     for code, count in enumerate(np.bincount(-site[skipped], None if requests is None else requests[skipped])):
         if count and -code != Skip.MALFORMED:
             tally.skip(Skip(-code), count)
+
+
+def _account_by_day(name: str, site: np.ndarray, days: np.ndarray, tally: Tally) -> None:
+    dated = site != Skip.MALFORMED
+    keys, counts = np.unique(days[dated].astype(np.int64) << 8 | -np.minimum(site[dated], 0), return_counts=True)
+    for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
+        tally.by_day[name, key >> 8, Skip(-(key & 255)).name.lower() if key & 255 else "kept"] += count
 
 
 def _compact(site: np.ndarray, names: pa.Array) -> tuple[np.ndarray, pa.Array]:

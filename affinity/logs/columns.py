@@ -16,7 +16,7 @@ USUAL_NAMES: Names = {
     "user": (
         "user",
         "user_id user_name subscriber subscriber_id msisdn imsi login visitor visitor_id client client_id "
-        "client_ip client_address c-ip cip src_ip source_ip remote_addr id.orig_h",
+        "client_ip client_address c-ip src_ip source_ip remote_addr id.orig_h",
         "uid ip ip_address",
     ),
     "host": (

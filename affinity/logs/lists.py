@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 
 from affinity.errors import AffinityError, InputError, UsageError
@@ -13,6 +14,9 @@ from affinity.logs.text import encoding_of
 ALIAS_HEADINGS = {"alias", "aliases", "from", "old", "source"}
 HEADINGS = {plain(name) for role in ("user", "host") for rank in USUAL_NAMES[role] for name in rank.split()}
 HEADINGS |= {f"{heading}s" for heading in HEADINGS} | {"id", "item", "name"}
+TARGET_HEADINGS = {"to", "new", "target", "canonical"}
+SPECIAL = re.compile(r'[,;\t|"]')
+ENTRY = re.compile(r"(?!id\.)\S*[.@]\S+|\d{5,}")  # a host, an address or a number, and so no heading
 TITLE_ROWS = 10
 ReadFile = Callable[[str], bytes]
 Row = tuple[int, list[str]]
@@ -21,6 +25,14 @@ Row = tuple[int, list[str]]
 def parse_list(name: str, data: bytes) -> list[str]:
     """The entries of a one-column file, less its title, heading, blank lines and # comments."""
     return [cells[0] for _, cells in _table(name, data, width=1)]
+
+
+def excluded_users(settings: ReadSettings, read_file: ReadFile) -> list[str]:
+    """An accent may be one character or two, and an opt-out must hold either way."""
+    name = settings.exclude_users
+    listed = parse_list(name, read_file(name)) if name else []
+    accented = [user for user in listed if not user.isascii()]
+    return listed + [unicodedata.normalize(form, user) for user in accented for form in ("NFC", "NFD")]
 
 
 def merged_sites(settings: ReadSettings, read_file: ReadFile) -> dict[str, str | None]:
@@ -79,31 +91,40 @@ def _table(name: str, data: bytes, width: int) -> list[Row]:
     except UnicodeError:
         raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
     rows = [(number, _cells(name, number, line)) for number, line in enumerate(lines, start=1)]
-    rows = [(number, cells) for number, cells in rows if cells and not cells[0].startswith(("#", "sep="))]
-    rows = _below_heading(rows, HEADINGS if width == 1 else HEADINGS | ALIAS_HEADINGS)
+    rows = [(number, cells) for number, cells in rows if any(cells) and not cells[0].startswith(("#", "sep="))]
+    rows = [(number, list(filter(None, cells))) for number, cells in _below_heading(rows, width)]
     for number, cells in rows:
         if width == 2 and len(cells) == 1:
             cells[:] = cells[0].split()
         if len(cells) != width:
             expected = "one entry" if width == 1 else "an alias and its site"
-            raise InputError(f"{name}, line {number}: expected {expected}, and found {len(cells)} values.")
+            raise InputError(f"{name}, line {number}: expected {expected}, and the line has {len(cells)}.")
     return rows
 
 
 def _cells(name: str, number: int, line: str) -> list[str]:
+    if not SPECIAL.search(line):
+        return [line.strip()]
     separator = re.search(r"[,;\t|]", re.sub(r'"[^"]*"', "", line))
     try:
-        cells = next(csv.reader([line.strip()], delimiter=separator[0] if separator else ",", skipinitialspace=True))
+        cells = next(csv.reader([line], delimiter=separator[0] if separator else ",", skipinitialspace=True))
     except csv.Error as error:
         raise InputError(f"{name}, line {number}: {error}.") from None
-    return [cell.strip() for cell in cells if cell.strip()]
+    return [cell.strip() for cell in cells]
 
 
-def _below_heading(rows: list[Row], headings: set[str]) -> list[Row]:
+def _below_heading(rows: list[Row], width: int) -> list[Row]:
+    """Where a heading tells which columns matter, the others may hold remarks."""
     for position, (_, cells) in enumerate(rows[:TITLE_ROWS]):
-        if plain(cells[0]) in headings and "." not in cells[0].removeprefix("id."):
-            swapped = len(cells) == 2 and plain(cells[1]) in ALIAS_HEADINGS
-            return [(number, cells[::-1] if swapped else cells) for number, cells in rows[position + 1 :]]
-        if " " not in cells[0]:  # an entry, not a title
+        if any(map(ENTRY.fullmatch, cells)):
+            break
+        kinds = [HEADINGS] if width == 1 else [ALIAS_HEADINGS, HEADINGS | TARGET_HEADINGS]
+        found = [[at for at, cell in enumerate(cells) if plain(cell) in headings] for headings in kinds]
+        below = rows[position + 1 :]
+        if all(len(places) == 1 for places in found) and len(list(filter(None, cells))) > 1:
+            return [(number, [cell for (at,) in found for cell in row[at : at + 1]]) for number, row in below]
+        if any(found):
+            return below
+        if " " not in "".join(cells):  # an entry, not a title
             break
     return rows

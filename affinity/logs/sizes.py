@@ -12,6 +12,7 @@ UNKNOWN = r"(?i)^\s*(-|-[0-9]+|\\N|null|none|nan|n/?a)?\s*$"
 # 1.234 is left out: it is a thousand times larger in one country than in another.
 GROUPED = r"[0-9]{1,3}(?:(?:[, '\x{a0}\x{202f}\x{2019}][0-9]{3}){1,4}|(?:\.[0-9]{3}){2,4})"
 SPELLED = rf"^\s*\+?(?P<whole>[0-9]{{1,{MAX_DIGITS}}}|{GROUPED})(?:[.,][0-9]{{1,2}})?\s*$"
+SCIENTIFIC = r"^[0-9](\.[0-9]+)?[eE]\+?[0-9]{1,2}$"  # R writes 100000 as 1e+05
 
 
 def parse_sizes(sizes: pa.Array) -> np.ndarray:
@@ -40,4 +41,7 @@ def parse_sizes(sizes: pa.Array) -> np.ndarray:
 
 def _parse_spelled(sizes: pa.Array) -> np.ndarray:
     digits = pc.replace_substring_regex(pc.extract_regex(sizes, SPELLED).flatten()[0], "[^0-9]", "")
-    return np.where(arrays.matches(sizes, UNKNOWN), 0, arrays.to_numpy(digits.cast(pa.int64()), UNREADABLE))
+    numbers = np.where(arrays.matches(sizes, UNKNOWN), 0, arrays.to_numpy(digits.cast(pa.int64()), UNREADABLE))
+    scientific = arrays.matches(sizes, SCIENTIFIC)
+    numbers[scientific] = parse_sizes(arrays.select(sizes, scientific).cast(pa.float64()))
+    return numbers

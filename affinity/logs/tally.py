@@ -61,12 +61,14 @@ class Tally:
     notes: set[str] = field(default_factory=set)
     by_file: Counter[str] = field(default_factory=Counter)  # records read
     damage: dict[str, Damage] = field(default_factory=dict)
+    by_day: Counter[tuple[str, int, str]] = field(default_factory=Counter)  # file, day, and "kept" or a reason
 
     def __iadd__(self, other: "Tally") -> Self:
         self.read += other.read
         self.kept += other.kept
         self.skipped.update(other.skipped)
         self.by_file.update(other.by_file)
+        self.by_day.update(other.by_day)
         self.notes |= other.notes
         for role, names in other.used.items():
             self.used.setdefault(role, set()).update(names)

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import cast
 
 import pyarrow as pa
 from isal import igzip, igzip_lib
@@ -24,6 +25,7 @@ UNREADABLE = {
     b"\x04\x22\x4d\x18": "compressed with LZ4",
     b"Obj\x01": "an Avro file",
 }
+InflateError = cast(type[Exception], igzip_lib.IsalError)  # its stub says that it is an instance
 
 
 def compression_of(name: str, head: bytes) -> str | None:
@@ -48,7 +50,7 @@ def file_pieces(name: str, stream: pa.NativeFile, compression: str | None) -> It
             stream = pa.CompressedInputStream(stream.get_stream(0, stream.size()), compression)
         while piece := stream.read(BLOCK_BYTES):
             yield piece
-    except (OSError, EOFError, igzip_lib.IsalError, pa.ArrowException) as error:
+    except (OSError, EOFError, InflateError, pa.ArrowException) as error:
         problem = f"is a truncated or corrupt {compression} file" if compression else f"cannot be read ({error})"
         raise InputError(f"{name} {problem}. Fetch it again, or leave it out.") from None
 

@@ -10,8 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from affinity.errors import InputError
 from affinity.logs.lines import Lines
 from affinity.logs.objects import Objects
+from affinity.logs.settings import ReadSettings
 from affinity.logs.sites import sites_of
 from affinity.synthetic.capture import capture_tables
 from affinity.synthetic.settings import CaptureSettings
@@ -95,3 +97,20 @@ def test_values_found_by_position_are_what_a_json_parser_finds(objects, separato
     assert found.sound.all()
     assert found.values("a").to_pylist() == [plain(value, "a") for value in objects]
     assert found.values("b.ab").to_pylist() == [plain(value, "b", "ab") for value in objects]
+
+
+@pytest.mark.parametrize("name", TEXT_FORMATS)
+def test_a_wrecked_file_is_read_or_refused(name, capture):
+    """Here the header is damaged too, and so may be every line."""
+    format, rng = FORMATS[name], random.Random(name)
+    lines = (format.header + "".join(lines_of(format, capture[:3]).to_pylist())).encode().splitlines()
+    refusals = []
+    for _ in range(60):
+        wreck = [damage(line, rng, [*SHRAPNEL, b"\n"]) if rng.random() < 0.4 else line for line in lines]
+        try:
+            read(b"\n".join(wreck), by_day=True, **format.settings).tally.check(ReadSettings())
+        except InputError as error:
+            refusals.append(str(error))
+    assert refusals
+    secrets = {*capture["user"][:3].to_pylist(), *capture["url"][:3].to_pylist()}
+    assert not [message for message in refusals if any(secret in message for secret in secrets)]

@@ -26,6 +26,7 @@ def saved(tmp_path):
         b"007\nJo Lee",
         b"\xef\xbb\xbfUser ID\r\n 007 \r\n\r\nJo Lee\r\n",
         b'Opted out in May,,\n,,\nmsisdn,,\n"007",,\n# since June\n"Jo Lee",,\n',
+        b"since;subscriber;why\n2024;007;asked\n;Jo Lee;\n",
         "user\n007\nJo Lee\n".encode("utf-16"),
     ],
 )
@@ -43,6 +44,14 @@ def test_excluded_sites_come_from_a_list_or_a_file(saved):
     for given in ("A.com, https://c.net/", ["a.com", "c.net"], saved("site\nwww.a.com\n*.c.net\n")):
         result = read(LOG, exclude_sites=given)
         assert (result.sites, result.skipped) == ({"b.org": 1, "d.com": 1}, {"excluded_site": 2})
+
+
+def test_an_opt_out_holds_however_its_accents_are_written(saved):
+    assert read("user,host\nzo\u00eb,a.com\n", exclude_users=saved("zoe\u0308\n")).skipped == {"excluded_user": 1}
+
+
+def test_an_empty_list_of_users_is_noted(saved):
+    assert "lists no users" in read(LOG, exclude_users=saved("")).tally.notes.pop()
 
 
 def test_a_mistyped_file_is_not_taken_for_a_site():

@@ -43,7 +43,7 @@ def test_ids_that_floats_have_rounded_are_refused():
         read_table({"user": [1.2345678901234567e19], "host": ["a.com"]})
 
 
-@pytest.mark.parametrize("kind", [pa.binary(), pa.binary(16)])
+@pytest.mark.parametrize("kind", [pa.binary(), pa.binary(16), pa.uuid()])
 def test_binary_ids_are_untouched(kind):
     ids = [b" \xff" + b"\n" * 14, b"\0" * 16]
     assert read_table({"user": pa.array(ids, kind), "host": ["a.com"] * 2}).users == ids
@@ -51,7 +51,7 @@ def test_binary_ids_are_untouched(kind):
 
 def test_sizes():
     spelled = {"12": 12, "-": 0, "": 0, None: 0, "-1": 0, " 7 ": 7, "1,234": 1234, "1234.0": 1234, "1.234.567": 1234567}
-    spelled |= dict.fromkeys(["1.234", "0x10", "big", "9" * 30], UNREADABLE)
+    spelled |= {"1e+05": 100_000} | dict.fromkeys(["1.234", "0x10", "big", "9" * 30], UNREADABLE)
     assert parse_sizes(pa.array(list(spelled))).tolist() == list(spelled.values())
     assert parse_sizes(pa.array([3.0, None, float("nan"), -1, float("inf")])).tolist() == [3, 0, 0, 0, UNREADABLE]
 

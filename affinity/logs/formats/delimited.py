@@ -117,7 +117,7 @@ def _by_position(sample: Sample) -> Layout:
         if not 0 < position <= width:
             found = f"{sample.name} has columns 1 to {width} when split at {delimiter!r}"
             raise InputError(f"{found}, so --{role}-column {position} is not there. Check it and --delimiter.")
-    has_header = all(candidates(role, [cells[flags[role] - 1]], None) for role in REQUIRED)
+    has_header = all(candidates(role, cells[flags[role] - 1 : flags[role]], None) for role in REQUIRED)
     fields = _named(cells) if has_header else [str(position + 1) for position in range(width)]
     columns = choose_columns(sample.name, fields, sample.settings, numbered=True)
     return Layout("csv", columns, not has_header, tuple(fields), delimiter, number if has_header else 0)
@@ -127,7 +127,7 @@ def _shape(sample: Sample) -> tuple[str, int, int, list[str]]:
     """The delimiter that splits most lines alike, the cells that they then have, and the first such line."""
     shapes = []
     for delimiter in [sample.settings.delimiter] if sample.settings.delimiter else DELIMITERS:
-        widths = [_width(line, delimiter) for line in sample.lines]
+        widths = [_width(line, delimiter) if line.strip(f'{delimiter}" ') else 1 for line in sample.lines]
         width, lines = max(Counter(widths).items(), key=lambda item: (item[0] > 1, item[1], item[0]))
         shapes.append((width > 1, 2 * lines > len(widths), width, delimiter, widths.index(width)))
     *_, width, delimiter, first = max(shapes, key=lambda shape: shape[:3])
@@ -138,7 +138,13 @@ def _unknown_header(sample: Sample) -> tuple[int, int, str, list[str]]:
     """A first row is shown to the user only if it cannot be a record, which would hold a user id."""
     delimiter, width, number, cells = _shape(sample)
     below = {cell for other, line in sample.numbered if other > number for cell in _split(line, delimiter)}
-    if width > 1 and _are_names(cells) and below.isdisjoint(filter(None, cells)) and not _are_names(list(below)):
+    if (
+        width > 1
+        and any(cells)
+        and _are_names(cells)
+        and below.isdisjoint(filter(None, cells))
+        and not _are_names(list(below))
+    ):
         return 0, number, delimiter, cells
     if width == 1:
         raise InputError(f"{sample.name} is in no known format, and has no columns. Give --format or --delimiter.")

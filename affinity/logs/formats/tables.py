@@ -47,4 +47,4 @@ def _arrays(names: Iterable[str], columns: Iterable[pa.Array]) -> Iterator[tuple
         if pa.types.is_struct(column.type):
             yield from _arrays([f"{name}.{field.name}" for field in column.type], column.flatten())
         else:
-            yield name, column
+            yield name, column.storage if isinstance(column, pa.ExtensionArray) else column  # such as UUIDs
