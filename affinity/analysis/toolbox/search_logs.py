@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark import RDD
 from scipy import sparse
 
@@ -21,7 +22,7 @@ from affinity.analysis.toolbox.blocks import requests_to
 from affinity.analysis.toolbox.click_graph import Clicks
 from affinity.analysis.toolbox.query_text import is_shown, normalise
 from affinity.analysis.toolbox.settings import QuerySettings, SearchLogSettings
-from affinity.counting.audiences import MAX_SITES, top_sites
+from affinity.counting.audiences import MAX_SITES, SiteTotals, top_sites
 from affinity.counting.jobs import add_up, watching
 from affinity.counting.scan import Scan, scan_logs
 from affinity.counting.settings import CountSettings
@@ -60,23 +61,24 @@ def read_clicks(
 
     log.info("Counting the users of each query")
     with scanned("user", "query") as scan:
-        queries = _most_used(scan.visits.map(_by_query), settings.top, settings.min_users).sort_by("site")
+        queries = _most_used(scan.visits.map(_by_query), settings.top, settings.min_users)
         tally, inputs = scan.tally, scan.details["inputs"]
     if not len(queries):
         raise InputError(
             f"No query that can be shown was typed by {settings.min_users} or more people. "
             "Check --user-column and --query-column, or lower --min-users."
         )
+    queries = queries.take(pc.array_sort_indices(queries.names).to_numpy())
     log.info("Counting the clicks of %s queries", f"{len(queries):,}")
     with scanned("url", "query") as scan:
-        hashes, matrix = _click_matrix(scan, queries["site"].combine_chunks())
+        hashes, matrix = _click_matrix(scan, queries.names)
     log.info("Counting the users of each URL")
     with scanned("user", "url") as scan:
         urls = _most_used(scan.visits, MAX_SITES, settings.min_users)
-    clicks = Clicks(queries["site"].to_numpy(), queries["users"].to_numpy(), matrix, *_named(hashes, urls))
+    clicks = Clicks(np.array(queries.names.to_pylist(), object), queries.users, matrix, *_named(hashes, urls))
 
     records = tally.as_json()
-    kept = int(queries["requests"].to_numpy().sum())
+    kept = int(queries.requests.sum())
     skipped = {reason.replace("host", "query"): count for reason, count in records["skipped"].items()}
     skipped["rare_or_withheld_query"] = records["kept"] - kept
     return clicks, {"records": records | {"kept": kept, "skipped": skipped}, "columns": columns, "inputs": inputs}
@@ -124,11 +126,11 @@ def _by_query(block: Visits) -> Visits:
     return Visits(block.users, np.diff(typed.indptr), typed.indices, typed.data, np.zeros_like(typed.data), names)
 
 
-def _most_used(visits: "RDD[Visits]", top: int | Literal["all"], min_users: int) -> pa.Table:
+def _most_used(visits: "RDD[Visits]", top: int | Literal["all"], min_users: int) -> SiteTotals:
     try:
         return top_sites(visits, CountSettings(top=top, min_users=min_users), visits.getNumPartitions())
     except InputError:  # none has enough users
-        return pa.table({"site": pa.array([], pa.string()), "users": pa.array([], pa.int64())})
+        return SiteTotals(pa.array([], pa.string()), *np.zeros((3, 0), np.int64))
 
 
 def _click_matrix(scan: Scan, queries: pa.Array) -> tuple[np.ndarray, sparse.csr_array]:
@@ -153,10 +155,10 @@ def _clicked(block: Visits, queries: pa.Array) -> tuple[np.ndarray, sparse.csr_a
     return block.users[used], clicks[used]
 
 
-def _named(hashes: np.ndarray, urls: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+def _named(hashes: np.ndarray, urls: SiteTotals) -> tuple[np.ndarray, np.ndarray]:
     """For each hash, the host and the users of its URL, if that is among `urls`."""
     sites, users = np.full(len(hashes), None), np.zeros(len(hashes), np.int64)
-    _, ours, theirs = np.intersect1d(hashes, hash_text(urls["site"].combine_chunks()), return_indices=True)
-    sites[ours] = sites_of(urls["site"].take(theirs).to_pylist(), "host", private_suffixes=False)
-    users[ours] = urls["users"].to_numpy()[theirs]
+    _, ours, theirs = np.intersect1d(hashes, hash_text(urls.names), return_indices=True)
+    sites[ours] = sites_of(urls.names.take(theirs).to_pylist(), "host", private_suffixes=False)
+    users[ours] = urls.users[theirs]
     return sites, users

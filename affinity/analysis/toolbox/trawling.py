@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 from pyspark import RDD, StorageLevel
 from scipy import sparse
 
@@ -42,15 +43,15 @@ def trawl(visits: "RDD[Visits]", settings: CoreSettings, most: int | None = None
         (heavy_users,) = add_up(visits, lambda block: (int((block.site_counts > limit).sum()),))
         sites = top_sites(counted, CountSettings(top="all", min_users=settings.min_users), context.defaultParallelism)
         # Rare sites first, so that the search extends each set from its smallest audience.
-        sites = sites.take(np.flatnonzero(sites["users"].to_numpy() >= settings.users)[::-1])
-        names, audience = sites["site"].combine_chunks(), sites["users"].to_numpy()
+        sites = sites.take(np.flatnonzero(sites.users >= settings.users)[::-1])
+        names, audience = sites.names, sites.users
         blocks = counted.map(lambda block: requests_to(block, names).sign().astype(np.int32))
         blocks.persist(StorageLevel.DISK_ONLY)
         try:
             cap = int(audience.max(initial=0)) if settings.max_audience == "auto" else settings.max_audience
             while True:
                 alive, users, searchable = _prune_in_passes(blocks, audience <= cap, settings)
-                if searchable and (found := _search(blocks, sites["site"].to_numpy(), alive, settings, most)):
+                if searchable and (found := _search(blocks, names, alive, settings, most)):
                     popular = int((audience > cap).sum())
                     return Catch(*found, popular, cap if popular else None, heavy_users, int(alive.sum()), users)
                 cap = int(audience[alive].max()) // 2
@@ -83,13 +84,14 @@ def _prune_in_passes(
 
 
 def _search(
-    blocks: "RDD[sparse.csr_array]", names: np.ndarray, alive: np.ndarray, settings: CoreSettings, most: int | None
+    blocks: "RDD[sparse.csr_array]", names: pa.Array, alive: np.ndarray, settings: CoreSettings, most: int | None
 ) -> tuple[list[Core], int] | None:
     if not alive.any():
         return [], 0
+    living = np.array(names.to_pylist(), object)[alive]
 
     def search(pruned: Iterable[sparse.csr_array]) -> list[tuple[list[Core], int] | None]:
-        cores = find_cores(sparse.vstack(list(pruned), format="csr"), names[alive], settings.users, settings.sites)
+        cores = find_cores(sparse.vstack(list(pruned), format="csr"), living, settings.users, settings.sites)
         return [None if cores is None else (cores[:most], len(cores))]
 
     pruned = blocks.map(partial(prune, alive=alive, sites=settings.sites))
