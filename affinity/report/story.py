@@ -51,9 +51,11 @@ def _services(beyond_chance: Edges, sites: int) -> list[Service]:
     leaning = leaning.take(np.argsort(leaning.dst, kind="stable"))
     sizes = np.bincount(leaning.dst, minlength=sites)
     ends = sizes.cumsum()
+    # Among large sites a high affinity comes cheaply, so rank by the ties that are as strong without chance's part.
+    strong = np.bincount(leaning.dst[leaning.weight >= NEARLY_ALWAYS], minlength=sites)
     listed = np.zeros(sites, bool)
     services: list[Service] = []
-    for site in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist():
+    for site in np.lexsort((-sizes, -strong))[: np.count_nonzero(sizes)].tolist():
         own = slice(ends[site] - sizes[site], ends[site])
         if (~listed[leaning.src[own]]).mean() >= LEAST_NEW:
             listed[leaning.src[own]] = listed[site] = True

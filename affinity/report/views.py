@@ -7,7 +7,7 @@ import numpy as np
 
 from affinity.graph.counts import Counts
 from affinity.graph.findings import Community, Edges, Findings, Threshold
-from affinity.graph.method import find_communities, lowest_tau, weigh
+from affinity.graph.method import communities_at, lowest_tau, weigh
 from affinity.graph.settings import MethodSettings
 from affinity.graph.threshold import choose_threshold, sweep_start
 from affinity.graph.weights import member_tau
@@ -76,8 +76,7 @@ def _slider(counts: Counts, settings: MethodSettings, threshold: Threshold | Non
     threshold = threshold or choose_threshold(candidates, sites, settings, lowest)
     views, remaining = [], candidates
     for tau in sorted({threshold.tau, *(stop for stop in STOPS[method] if stop >= lowest)}):
-        found = find_communities(counts, replace(settings, tau=tau), remaining)
-        edges, communities = found.edges, found.communities
+        edges, communities = communities_at(counts, settings, remaining, tau)
         views.append(View.of(tau, edges, communities, sites))
         if member_tau(tau, method) == tau:
             remaining = edges  # no higher stop can need more

@@ -85,7 +85,7 @@ def read_manifest(data: bytes, folder: str) -> dict[str, Any]:
     if "tau" not in manifest:
         raise not_a_result(folder, "its manifest.json describes something else")
     for key, kind in (DERIVED | {"settings": dict}).items():
-        if not isinstance(manifest.get(key), kind):  # type: ignore[arg-type]
+        if not isinstance(manifest.get(key), kind):
             raise damaged(folder, f"manifest.json has no valid '{key}'")
     if not all(isinstance(manifest["pair_floor"].get(key), float | int) for key in ("share", "users")):
         raise damaged(folder, "manifest.json has no valid 'pair_floor'")

@@ -18,7 +18,7 @@ def community(*members):
 
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
-    heavy = {"pay.com": 10**8, "game.com": 10**7, "other1.org": 10**9}
+    heavy = {"pay.com": 10**8, "game.com": 10**7, "shop.com": 6 * 10**6, "other1.org": 10**9}
     return save(tmp_path_factory.mktemp("plan") / "result", counts_of(SITES, site_bytes=heavy))
 
 

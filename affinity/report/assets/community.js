@@ -53,6 +53,7 @@ function drawCommunity(community, view) {
   const rows = memberRows(community, view);
   drawStar(rows, community.size);
   drawMembers(rows);
+  d3.select("#members").property("scrollTop", 0);
   const isPart = rows.length < community.size;
   d3.select("#members-extent").text(isPart ? `The ${count(rows.length)} largest of ${count(community.size)} sites are listed.` : "");
 }
@@ -90,7 +91,7 @@ function drawStar([seed, ...members], size) {
   withTooltip(dots, (member) => [member.name, `${percent(member.affinity)} of its ${plural(member.users, "user")} visit ${seed.name}`]);
   scene.append("circle").attr("class", "seed").attr("r", 15);
   scene.append("text").attr("class", "name").attr("y", 32).text(shorten(seed.name, Math.floor(reach / 3.6)));
-  d3.select("#star-extent").text(named.length < size - 1 ? `The ${named.length} largest members are named.` : "");
+  d3.select("#star-extent").text(named.length < size - 1 ? `The ${named.length} largest members are named. Thicker lines are higher affinities.` : "");
 }
 
 function drawMembers(rows) {

@@ -17,8 +17,8 @@ function traffic(amount) {
   return amount < 1000 ? `${amount} B` : d3.format(".3s")(amount).replace(/\D$/, " $&B");
 }
 
-// A seed keeps its colour while the slider moves.
-const colourOf = d3.scaleOrdinal(d3.range(20).map((n) => `var(--c${n})`));
+const PALETTE = d3.range(20).map((n) => `var(--c${n})`);
+const colourOf = (seed) => currentView().colours.get(seed);
 
 function withTooltip(selection, lines) {
   const tooltip = d3.select("#tooltip");
@@ -37,6 +37,12 @@ function freshPicture(holder, heightFor, description) {
   const height = heightFor(width);
   const svg = holder.html("").append("svg").attr("viewBox", [0, 0, width, height]);
   return { svg: svg.attr("role", "img").attr("aria-label", description), width, height };
+}
+
+// Unlike scrollIntoView, this moves a box's content and leaves the page where it is.
+function reveal(box, selector) {
+  const [outer, inner] = [box, box.querySelector(selector)].map((element) => element?.getBoundingClientRect());
+  if (inner && (inner.top < outer.top || inner.bottom > outer.bottom)) box.scrollTop += inner.top - outer.top - outer.height / 2;
 }
 
 function addChip(parent, seed, text, onClick) {

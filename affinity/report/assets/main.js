@@ -16,8 +16,13 @@ function indexView(view) {
     community.rank = position + 1;
     community.nested.forEach((part) => (part.parent = community));
     community.members.forEach((site) => view.homes.set(site, [...(view.homes.get(site) ?? []), community]));
-    colourOf(community.seed);
   });
+  // The result's own seeds keep their colours while the slider moves, and others take those that are free.
+  const own = data.methods[data.method].views[data.methods[data.method].chosen].colours ?? new Map();
+  const seeds = view.communities.map((community) => community.seed);
+  const free = PALETTE.filter((colour) => !seeds.some((seed) => own.get(seed) === colour));
+  const spare = d3.scaleOrdinal(free.length ? free : PALETTE);
+  view.colours = new Map(seeds.map((seed) => [seed, own.get(seed) ?? spare(seed)]));
 }
 
 function showView(method, stop = data.methods[method].chosen) {
@@ -45,6 +50,8 @@ function drawChoice() {
   drawCommunity(community, view);
   drawSite(state.site, view);
   markOnMap(community?.seed, state.site);
+  reveal(d3.select("#list").node(), "[aria-pressed=true]");
+  reveal(d3.select("#members").node(), ".found");
 }
 
 function showCommunity(seed) {
