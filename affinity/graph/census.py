@@ -14,7 +14,8 @@ from affinity.graph.counts import Strata, Survey, UserBlock
 # The least number of sites of each activity level but the first: half an octave apart.
 LEVEL_STARTS = np.unique(np.ceil(2 ** (np.arange(1, 49) / 2)).astype(np.int64))
 LEVELS = len(LEVEL_STARTS) + 1
-SMALLEST_STRATUM = 5
+# Higher would hide more, but more crawlers could then be lost among ordinary users, and make false edges together.
+SMALLEST_STRATUM = 3
 
 
 @dataclass(frozen=True)
