@@ -73,3 +73,14 @@ def test_planted_cores_are_found_and_no_user_is_named(spark, cli, tmp_path, monk
     assert refused.code == 6
     assert "--max-audience" in refused.err
     assert cli("graph", "cores", log, "--users", 900).out.startswith("0 cores")
+
+
+def test_a_core_is_found_across_the_days_of_a_stored_window(spark, cli, tmp_path):
+    rows = (f"person{user},{NAMES[site]},2024-03-0{site + 1}T12:00:00Z\n" for user in range(12) for site in range(5))
+    (tmp_path / "log.csv").write_text("user,host,timestamp\n" + "".join(rows))
+    (tmp_path / "key").write_text(bytes(range(32)).hex())
+    store = ("--store", tmp_path / "store")
+    assert cli("ingest", tmp_path / "log.csv", *store, "--key-file", tmp_path / "key").code == 0
+    found = json.loads(cli("graph", "cores", *store, "--from", "2024-03-02", "--json").out)
+    assert found["cores"] == [{"sites": NAMES[1:5].tolist(), "users": 12}]
+    assert cli("graph", "cores", *store, tmp_path / "log.csv").code == 2
