@@ -15,7 +15,7 @@ import numpy as np
 from affinity.synthetic.capture import planted_truth
 from affinity.synthetic.settings import CaptureSettings
 from benchmarks.quality_data import Log, planted_log, public_labels, public_log, table_4_graph, thinned
-from benchmarks.quality_scores import find, label_agreement, table_4_score, two_way_f1
+from benchmarks.quality_scores import find, label_agreement, planted_f1, table_4_score, two_way_f1
 
 Rows = Iterator[list[object]]
 METHODS = ("adjusted", "paper", "leiden")
@@ -60,7 +60,8 @@ class Tables:
         for title, (settings, most_sites) in PLANTED.items():
             if self.quick and settings.users > BASE.users:
                 continue
-            scores = np.array([_planted_scores(replace(settings, seed=seed), most_sites) for seed in self.trials])
+            seeds = self.trials[: 2 if settings.users >= 10**6 else None]
+            scores = np.array([_planted_scores(replace(settings, seed=seed), most_sites) for seed in seeds])
             adjusted, *others = scores.mean(axis=0)
             yield [title, *(f"{score:.3f}" for score in (adjusted, scores[:, 0].min(), *others))]
 
@@ -112,7 +113,7 @@ def _planted_scores(settings: CaptureSettings, most_sites: int | None) -> list[f
     log = planted_log(settings)
     counts = (thinned(log, most_sites, np.random.default_rng(settings.seed)) if most_sites else log).counts()
     truth = [set(community["sites"]) for community in planted_truth(settings)["communities"]]
-    return [two_way_f1(truth, find(counts, method).communities) for method in METHODS]
+    return [planted_f1(truth, find(counts, method).communities) for method in METHODS]
 
 
 def _halves(log: Log, trial: int) -> dict[str, tuple[float, float]]:

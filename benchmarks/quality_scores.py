@@ -67,8 +67,12 @@ def best_f1(wanted: Iterable[set[str]], found: list[set[str]]) -> float:
 
 
 def two_way_f1(one: list[set[str]], other: list[set[str]]) -> float:
-    """Both a missed community and an invented one cost."""
     return (best_f1(one, other) + best_f1(other, one)) / 2
+
+
+def planted_f1(planted: list[set[str]], found: list[set[str]]) -> float:
+    """The worse direction, so that both a missed community and an invented one cost."""
+    return min(best_f1(planted, found), best_f1(found, planted))
 
 
 def label_agreement(communities: list[set[str]], labels: dict[str, set[str]]) -> float:

@@ -27,7 +27,8 @@ def avoiding_anchors(counts: Counts, pairs: np.ndarray) -> list[int]:
     expected = chance.expected(a, b).reshape(pairs.shape)
     wide = counts.users[: len(pairs), np.newaxis] >= WIDE_REACH * counts.total_users
     avoids = (pairs < np.where(wide, WIDE_AVOIDED_LIFT, AVOIDED_LIFT) * expected) & ~np.eye(len(pairs), dtype=bool)
-    avoids[avoids] = chance.z(*avoids.nonzero(), (pairs - expected)[avoids]) <= -LEAST_Z
+    a, b = avoids.nonzero()
+    avoids[a, b] = chance.z(a, b, (pairs - expected)[a, b]) <= -LEAST_Z
     aloof = avoids.sum(axis=1) >= LEAST_AVOIDED
     if not aloof.any():
         return []

@@ -14,7 +14,8 @@ def count_matrix(visits: sparse.csr_array, names: Sequence[str], top: int = 1000
     """`visits` is users by sites, and holds requests. There are no bytes, and no user is left out as too heavy."""
     visited = (visits[np.flatnonzero(np.diff(visits.indptr))] > 0).astype(np.int64)
     audience = visited.sum(axis=0)
-    chosen = sorted(np.flatnonzero(audience >= min_users), key=lambda site: (-audience[site], names[site]))[:top]
+    eligible = np.flatnonzero(audience >= min_users).tolist()
+    chosen = sorted(eligible, key=lambda site: (-audience[site], names[site]))[:top]
     block = UserBlock(visited[:, chosen].sorted_indices(), np.diff(visited.indptr))
     users = audience[chosen]
     counts = Counts(

@@ -13,6 +13,7 @@ FAINTEST_TAU = 0.02
 STRONGEST_SITES = 50
 # A few pairs pass the test of significance by chance, and are no reason to lower tau.
 LEAST_LINKED_SITES = 10
+LEVELLED = 0.85  # the share of edges that outlast one more step, once the noise is gone
 
 
 def sweep_start(method: str) -> float:
@@ -78,10 +79,12 @@ def _steady_rule(taus: np.ndarray, degrees: np.ndarray, candidates: Edges) -> tu
         return taus[at], "heavy_tailed", "The in-degrees are already heavy-tailed at the usual tau."
     if _mutual_share(candidates.take(candidates.weight >= taus[at]), degrees.shape[1]) >= 0.5:
         return taus[at], "mutual", "The in-degrees are even, but most edges are mutual: groups of peers, not noise."
-    thinned = ((degrees == 0).mean(axis=1) >= 0.5) & (taus >= taus[at])
+    edges = degrees.sum(axis=1)
+    levelled = np.r_[edges[1:], 0] > LEVELLED * edges
+    thinned = ((degrees == 0).mean(axis=1) >= 0.5) & levelled & (taus >= taus[at])
     if not thinned.any():
         return taus[at], "even", "No tau makes the in-degrees heavy-tailed, so the usual one was kept."
-    reason = "The in-degrees were even, as in noise, so tau was raised until half the sites had no in-edge."
+    reason = "The in-degrees were even, as in noise, so tau rose until half were 0 and the edge count levelled off."
     return taus[np.argmax(thinned)], "raised", reason
 
 
