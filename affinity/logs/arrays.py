@@ -23,7 +23,8 @@ def to_numpy(values: pa.Array, null: int = 0) -> np.ndarray:
     """Numbers or booleans, with `null` in place of nulls. The result may be a read-only view."""
     if pa.types.is_boolean(values.type):
         return to_numpy(values.cast(pa.uint8()), null).view(bool)
-    dtype = np.dtype(values.type.to_pandas_dtype())
+    kind = "f" if pa.types.is_floating(values.type) else "u" if pa.types.is_unsigned_integer(values.type) else "i"
+    dtype = np.dtype(f"{kind}{values.type.byte_width}")
     if not len(values):
         return np.empty(0, dtype)
     numbers = np.frombuffer(values.buffers()[1], dtype, len(values), values.offset * dtype.itemsize)

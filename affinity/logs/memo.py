@@ -12,11 +12,10 @@ import pyarrow as pa
 from affinity.logs.arrays import text_bytes
 
 MISSING = np.iinfo(np.int32).min
+WIDTHS = (32, 64, 128)
 ROWS_IN_CACHE = 1 << 14
 SLOTS_PER_KEY = 4  # at least
-MAX_PROBES = 8  # a key with no free slot this near is simply not remembered
-GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
-WIDTHS = (32, 64, 128)
+MAX_PROBES = 12  # a key with no free slot this near is simply not remembered
 
 
 class Memo:
@@ -28,20 +27,21 @@ class Memo:
 
     def get(self, strings: pa.Array) -> np.ndarray:
         """MISSING for a string that was not remembered. A null counts as whatever bytes lie under it."""
-        data, offsets = text_bytes(strings)
-        found = np.full(len(strings), MISSING, np.int32)
-        for start in range(0, len(strings), ROWS_IN_CACHE):
-            chunk = _Chunk(data, offsets[start : start + ROWS_IN_CACHE + 1])
-            for table in self._tables:
-                if table.size > 1 and (rows := chunk.rows_for(table)) is not None:
-                    found[start : start + ROWS_IN_CACHE][rows] = table.get(chunk.keys(rows, table))
+        data, starts, lengths = _padded(strings)
+        narrowest, *wider = self._tables
+        # Picking out the short strings would cost more than looking for all of them among the short.
+        found = narrowest.get(data, starts, lengths)
+        longer = np.flatnonzero(lengths >= narrowest.width)
+        for table in wider:
+            rows = longer[table.holds(lengths[longer])]
+            found[rows] = table.get(data, starts[rows], lengths[rows])
         return found
 
     def add(self, strings: pa.Array, numbers: np.ndarray) -> None:
-        chunk = _Chunk(*text_bytes(strings))
+        data, starts, lengths = _padded(strings)
         for table in self._tables:
-            if (rows := chunk.rows_for(table)) is not None:
-                table.add(chunk.keys(rows, table), numbers[rows])
+            if len(rows := np.flatnonzero(table.holds(lengths))):
+                table.add(table.keys(data, starts[rows], lengths[rows]), numbers[rows])
 
 
 class _Table:
@@ -49,24 +49,42 @@ class _Table:
 
     def __init__(self, shortest: int, width: int) -> None:
         self.shortest, self.width, self.size = shortest, width, 1
-        self._keys = np.full((1, width // 8), np.iinfo(np.uint64).max, np.uint64)
+        self._keys = np.zeros((1, width // 8), np.uint64)
         self._numbers = np.full(1, MISSING, np.int32)
         self._slots = np.zeros(2, np.int32)
-        self._factors = np.cumprod(np.full(width // 8, GOLDEN_RATIO))
-        self.masks = ((np.arange(width) < np.arange(width)[:, None]) * np.uint8(0xFF)).view(np.uint64)
+        self._factors = np.cumprod(np.full(width // 8, 0x9E3779B97F4A7C15, np.uint64))
+        self._masks = (np.arange(width) < np.arange(width + 1)[:, None]) * np.uint8(0xFF)
 
-    def get(self, keys: np.ndarray) -> np.ndarray:
+    def holds(self, lengths: np.ndarray) -> np.ndarray:
+        return (lengths >= self.shortest) & (lengths < self.width)
+
+    def keys(self, data: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """A string that is too long gets the width for its length, and so matches nothing."""
+        windows = np.ndarray(len(data) - self.width + 1, f"V{self.width}", data, strides=(1,))
+        lengths = np.minimum(lengths, self.width, dtype=np.intp)
+        keys = windows[starts.astype(np.intp)].view(np.uint8).reshape(-1, self.width)
+        keys &= self._masks.take(lengths, axis=0, mode="wrap")
+        keys[:, -1] = lengths
+        return keys.view(np.uint64)
+
+    def get(self, data: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        found, displaced = np.full(len(starts), MISSING, np.int32), []
+        if self.size == 1 or not len(starts):
+            return found
+        for start in range(0, len(starts), ROWS_IN_CACHE):
+            chunk = slice(start, start + ROWS_IN_CACHE)
+            keys = self.keys(data, starts[chunk], lengths[chunk])
+            found[chunk], others = self._probe(keys, self._home(keys))
+            displaced.append(start + others)
+        rows = np.concatenate(displaced)
+        keys = self.keys(data, starts[rows], lengths[rows])
         slots = self._home(keys)
-        entries = self._slots.take(slots)
-        rows = np.flatnonzero(self._differ(entries, keys))
         for probe in range(1, MAX_PROBES):
-            rows = rows[entries[rows] != 0]
             if not len(rows):
                 break
-            entries[rows] = self._slots.take(slots[rows] + probe, mode="wrap")
-            rows = rows[self._differ(entries[rows], keys.take(rows, axis=0))]
-        entries[rows] = 0
-        return self._numbers.take(entries)
+            found[rows], others = self._probe(keys, slots + probe)
+            rows, keys, slots = rows[others], keys.take(others, axis=0), slots[others]
+        return found
 
     def add(self, keys: np.ndarray, numbers: np.ndarray) -> None:
         first, self.size = self.size, self.size + len(keys)
@@ -85,37 +103,25 @@ class _Table:
             self._slots[slots[free]] = entries[free]
             lost = self._slots[slots] != entries
             entries, slots = entries[lost], (slots[lost] + 1) % len(self._slots)
+            if not len(entries):
+                break
 
     def _home(self, keys: np.ndarray) -> np.ndarray:
         hashes = keys @ self._factors
-        hashes ^= hashes >> np.uint64(32)
-        hashes *= GOLDEN_RATIO
         hashes >>= np.uint64(65 - len(self._slots).bit_length())
         return hashes.view(np.int64)
 
-    def _differ(self, entries: np.ndarray, keys: np.ndarray) -> np.ndarray:
-        unequal = (self._keys.take(entries, axis=0) != keys).view(np.uint32)
-        return unequal[:, 0] != 0 if unequal.shape[1] == 1 else unequal.any(axis=1)
+    def _probe(self, keys: np.ndarray, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers of the keys that are in these slots, and the rows whose slot has another key."""
+        entries = self._slots.take(slots, mode="wrap").astype(np.intp)
+        unequal = (self._keys.take(entries, axis=0, mode="wrap") != keys).view(np.uint32)
+        others = np.flatnonzero(unequal[:, 0] != 0 if unequal.shape[1] == 1 else unequal.any(axis=1))
+        numbers = self._numbers.take(entries, mode="wrap")
+        numbers[others] = MISSING
+        return numbers, others[entries[others] != 0]
 
 
-class _Chunk:
-    def __init__(self, data: np.ndarray, offsets: np.ndarray) -> None:
-        self._data = np.concatenate([data[offsets[0] : offsets[-1]], np.zeros(WIDTHS[-1], np.uint8)])
-        offsets = (offsets - offsets[0]).astype(np.intp)
-        self._starts, self._lengths = offsets[:-1], np.diff(offsets)
-        self._longest = self._lengths.max(initial=-1)
-
-    def rows_for(self, table: _Table) -> np.ndarray | slice | None:
-        if self._longest < table.shortest:
-            return None
-        if table.shortest == 0 and self._longest < table.width:
-            return slice(None)
-        return np.flatnonzero((self._lengths >= table.shortest) & (self._lengths < table.width))
-
-    def keys(self, rows: np.ndarray | slice, table: _Table) -> np.ndarray:
-        windows = np.ndarray(len(self._data) - table.width + 1, f"V{table.width}", self._data, strides=(1,))
-        lengths = self._lengths[rows]
-        keys = windows[self._starts[rows]].view(np.uint64).reshape(-1, table.width // 8)
-        keys &= table.masks.take(lengths, axis=0)
-        keys.view(np.uint8)[:, -1] = lengths
-        return keys
+def _padded(strings: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The strings' bytes with room for a last key, and their starts and lengths."""
+    data, offsets = text_bytes(strings)
+    return np.concatenate([data, np.zeros(WIDTHS[-1], np.uint8)]), offsets[:-1], np.diff(offsets)

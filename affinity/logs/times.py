@@ -3,6 +3,9 @@
 A time with no offset is already in that zone, so its day is the date as written.
 """
 
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +14,7 @@ from affinity.logs import arrays
 
 NO_DAY = np.iinfo(np.int32).min
 DAY_SECONDS = 86_400
+QUARTER_HOUR = 900  # clocks change only on one
 # Epoch times are believed from 1973 to 2128. Within that range, the size of a number tells its unit.
 EARLIEST, LATEST = 10**8, 5 * 10**9
 MONTHS = arrays.texts(["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"])
@@ -59,8 +63,11 @@ def why_unreadable(time: pa.Array) -> str:
 
 def _days(seconds: np.ndarray, known: np.ndarray, timezone: str) -> np.ndarray:
     if timezone != "UTC":
-        instants = arrays.to_arrow(np.where(known, seconds, 0)).view(pa.timestamp("s", timezone))
-        seconds = arrays.to_numpy(pc.local_timestamp(instants).view(pa.int64()))
+        # Not Arrow's local_timestamp, which needs a zone database on every worker's system.
+        zone = datetime.strptime(timezone, "%z").tzinfo if timezone[0] in "+-" else ZoneInfo(timezone)
+        positions, quarters = arrays.encode(arrays.to_arrow(np.where(known, seconds, 0) // QUARTER_HOUR))
+        offsets = [datetime.fromtimestamp(quarter * QUARTER_HOUR, zone).utcoffset() for quarter in quarters.to_pylist()]
+        seconds = seconds + np.array(offsets, "timedelta64[s]").astype(np.int64)[positions]
     return np.where(known, seconds // DAY_SECONDS, NO_DAY).astype(np.int32)
 
 
