@@ -51,7 +51,7 @@ def without_users(blocks: "RDD[Visits]", pseudonyms: Collection[bytes]) -> "RDD[
     unwanted = blocks.context.broadcast(frozenset(pseudonyms))
     return blocks.map(
         lambda block: block.of_users(np.array([user not in unwanted.value for user in ids_of(block)]))
-    ).filter(len)
+    ).filter(bool)
 
 
 def write_days(blocks: "RDD[Visits]", store: Store, base: Catalogue) -> dict[str, Day]:
@@ -97,7 +97,7 @@ def _cut_into_parts(blocks: "RDD[Visits]", rows: Mapping[str, int]) -> "RDD[tupl
             day = day_name(block.day)
             yield starts[day] + index * counts[day] // ranges, block
 
-    return shuffle(blocks.mapPartitionsWithIndex(numbered), sum(counts.values())).glom().filter(len).map(_table)
+    return shuffle(blocks.mapPartitionsWithIndex(numbered), sum(counts.values())).glom().filter(bool).map(_table)
 
 
 def _table(blocks: Sequence[Visits]) -> tuple[str, pa.Table]:
