@@ -21,7 +21,11 @@ fi
 "$uv" pip install --quiet --python "$env/bin/python" --link-mode copy --excludes <(echo pyspark) \
     --reinstall-package affinity .
 libraries=$env/lib/python$version/site-packages
-find "$libraries"/{numpy,pandas,pyarrow,scipy} -type d -name tests -prune -exec rm -r {} +
+# YARN visits every file on every node, so leave out what only builders and desktops need.
+find "$libraries"/{numpy,pandas,pyarrow,scipy} \( -name tests -o -name include -o -name '*.pyi' \) -prune -exec rm -r {} +
+rm -rf "$env"/{include,share/{doc,info,man,terminfo},lib/{terminfo,tcl*,tk*,itcl*,tdbc*}} \
+    "$libraries"/{pip,pip-*,setuptools,setuptools-*,_distutils_hack,distutils-precedence.pth} \
+    "$libraries"/../{ensurepip,idlelib,lib2to3,tkinter,turtledemo}
 # Workers cannot write bytecode into YARN's cache, and would compile these at every start.
 "$env/bin/python" -m compileall -qq -j 0 "$libraries" || true
 

@@ -30,6 +30,8 @@ LOOPBACK = "127.0.0.1"
 USER = "analyst"
 # Short runs never pay back the optimising compiler, or a parallel collector.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djava.net.preferIPv4Stack=true"
+# Without its native library, YARN starts a chmod for each file of an archive.
+CHEAP_PROCESSES = ["-Djdk.lang.Process.launchMechanism=VFORK"] if sys.platform == "linux" else []
 
 SERVER_SETTINGS = {
     "dfs.namenode.fs-limits.min-block-size": 0,
@@ -42,7 +44,7 @@ SERVER_SETTINGS = {
     "yarn.scheduler.capacity.maximum-am-resource-percent": 1.0,  # Or applications stay ACCEPTED.
     "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
     "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 200,
-    "yarn.nodemanager.admin-env": f"SPARK_LOCAL_IP={LOOPBACK}",
+    "yarn.nodemanager.env-whitelist": "JAVA_HOME,LANG,PATH,SPARK_LOCAL_IP",
     "yarn.nodemanager.container-localizer.java.opts": QUICK_JVM,
 }
 # These follow conf/spark-yarn.conf, and so win over it.
@@ -130,6 +132,7 @@ def running_cluster(replication=2, yarn=True):
         java = Path(os.environ["JAVA_HOME"], "bin/java") if "JAVA_HOME" in os.environ else Path(shutil.which("java"))
         command = [
             *(java, "-Xmx768m", *QUICK_JVM.split(), "--add-opens=java.base/java.lang=ALL-UNNAMED"),
+            *CHEAP_PROCESSES,
             *(f"-Djava.io.tmpdir={folder}", f"-Dlog4j2.configurationFile={HERE / 'log4j2.properties'}"),
             *(
                 "-cp",
@@ -142,6 +145,7 @@ def running_cluster(replication=2, yarn=True):
         ]
         # Containers inherit this environment, so nothing in it leads to the package.
         bare = {"PATH": "/usr/bin:/bin", "JAVA_HOME": str(java.resolve().parents[1]), "LANG": "C.UTF-8"}
+        bare["SPARK_LOCAL_IP"] = LOOPBACK
         process = psutil.Popen(
             command, cwd=folder, env=bare, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
         )
