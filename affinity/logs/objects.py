@@ -5,6 +5,8 @@ line is sound if it is one object whose strings and brackets all close, and a va
 """
 
 import json
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +17,17 @@ from affinity.logs.lines import Lines, following
 
 MAX_PADDING = 64  # white space around a key, a value or a line
 LOWER_CASE = 0x20  # also turns [ and ] into { and }
+
+
+class Keys(NamedTuple):
+    """The places where one key occurs."""
+
+    quote: np.ndarray  # the index of its closing quote
+    bracket: np.ndarray  # the index of the last bracket before it
+    value: np.ndarray  # where its value begins
+
+    def where(self, chosen: np.ndarray) -> "Keys":
+        return self if chosen.all() else Keys(*(column[chosen] for column in self))
 
 
 class Objects:
@@ -36,30 +49,32 @@ class Objects:
         self._opens = folded[brackets] == ord("{")
         depths = np.append(0, np.cumsum(np.where(self._opens, 1, -1)))
         first = np.searchsorted(brackets, lines.starts)
-        self._depths = depths[1:] - np.repeat(depths[first], np.diff(first, append=len(brackets)))
+        per_line = np.diff(first, append=len(brackets))
+        self._depths = depths[1:] - np.repeat(depths[first], per_line)  # after each bracket
 
         starts, last = self._past_spaces(lines.starts), self._past_spaces(lines.ends - 1, step=-1)
-        first_close = following(np.append(brackets[self._depths == 0], -1 + len(lines.block)), starts)
+        first_close = following(np.append(brackets[self._depths == 0], len(lines.block) - 1), starts)
         self.sound = paired & (lines.at(starts) == ord("{")) & (lines.at(last) == ord("}")) & (first_close == last)
-        self.lines, self._starts = lines[self.sound], starts[self.sound]
+        self.lines = lines[self.sound]
+        self._rows = np.repeat(np.where(self.sound, np.cumsum(self.sound) - 1, -1), per_line)  # of each bracket
+        self._found: dict[str, Keys] = {}
 
     def values(self, *paths: str) -> pa.Array:
         """For each sound line, the text at the first of `paths` that it has: empty for none, null or a container."""
-        starts = np.full(len(self.lines), -1)
+        starts, ends = self.lines.starts.copy(), self.lines.starts.copy()
+        quoted = np.zeros(len(starts), bool)
         for path in paths:
-            places = self._places(path, self._starts, depth=1)
-            line = np.searchsorted(self._starts, places, "right") - 1
-            opening = self._block.at(places)
-            usable = (starts[line] < 0) & (opening != ord("n")) & (opening | LOWER_CASE != ord("{"))
-            starts[line[usable]] = places[usable]
-            if (starts >= 0).all():
+            for keys in self._at_path(path, self._rows >= 0, depth=1):
+                opening = self._block.at(keys.value)
+                rows, is_text = self._rows[keys.bracket], opening == ord('"')
+                usable = (starts == ends)[rows] & (opening != ord("n")) & (opening | LOWER_CASE != ord("{"))
+                rows, is_text, keys = rows[usable], is_text[usable], keys.where(usable)
+                starts[rows], quoted[rows] = keys.value + is_text, is_text
+                ends[rows] = np.minimum(self._quotes.take(keys.quote + 1 + is_text, mode="clip"), self.lines.ends[rows])
+            if (starts < ends).all():
                 break
-        missing = starts < 0
-        quoted = (self._block.at(starts) == ord('"')) & ~missing
-        starts = np.where(missing, self._starts, starts + quoted)
-        ends = np.where(missing, starts, np.minimum(following(self._quotes, starts), self.lines.ends))
         values = self._block.cut((starts, ends))
-        if not (quoted | missing).all():  # a number runs up to the next key
+        if not (quoted | (starts == ends)).all():  # a number runs up to the next key
             values = pc.if_else(arrays.to_arrow(quoted), values, pc.ascii_rtrim(values, ",}] \t"))
         if ord("\\") in arrays.text_bytes(values)[0]:
             # Some writers escape every slash, and nearly all URLs are distinct.
@@ -67,29 +82,36 @@ class Objects:
             values = arrays.map_escaped(pc.if_else(plain, pc.replace_substring(values, "\\/", "/"), values), _unescape)
         return values
 
-    def _places(self, path: str, parents: np.ndarray, depth: int) -> np.ndarray:
-        """Where values begin, in the objects that open at `parents`. A dot may part keys, or be in one."""
-        if not len(parents):
-            return parents
-        found = [self._children(path, parents, depth)]
-        for dot in (position for position, character in enumerate(path) if character == "."):
-            found.append(self._places(path[dot + 1 :], self._children(path[:dot], parents, depth), depth + 1))
-        return np.sort(np.concatenate(found)) if len(found) > 1 else found[0]
+    def _at_path(self, path: str, parents: np.ndarray, depth: int) -> Iterator[Keys]:
+        """In the objects whose opening brackets `parents` marks. A dot may part keys, or be in one."""
+        if not parents.any():
+            return
+        at_depth = self._depths == depth
+        enclosing = np.maximum.accumulate(np.arange(len(parents)) * (at_depth & self._opens))
+        inside = at_depth & parents[enclosing] & (self._rows >= 0)
+        for end in [len(path), *(position for position, character in enumerate(path) if character == ".")]:
+            keys = self._named(path[:end])
+            keys = keys.where(inside[keys.bracket])
+            if end < len(path):
+                children = np.zeros(len(parents), bool)
+                children[keys.bracket[self._block.at(keys.value) == ord("{")] + 1] = True
+                yield from self._at_path(path[end + 1 :], children, depth + 1)
+            elif len(keys.value):
+                yield keys
 
-    def _children(self, key: str, parents: np.ndarray, depth: int) -> np.ndarray:
-        spelled, data = key.encode(errors="replace"), self._block.data
-        closes = self._closes[np.flatnonzero(self._lengths == len(spelled))]
-        for back, byte in enumerate(reversed(spelled), start=1):
-            same = data[closes - back] == byte
-            closes = closes if same.all() else closes[same]
-        colons = self._past_spaces(closes + 1)
-        colons = colons[self._block.at(colons) == ord(":")]
-        colons = colons[self._depths[np.searchsorted(self._brackets, colons) - 1] == depth]
-        openers = np.append(-1, self._brackets[self._opens & (self._depths == depth)])
-        enclosing = openers[np.searchsorted(openers, colons) - 1]
-        line = np.searchsorted(self._starts, colons, "right") - 1
-        inside = (following(parents, enclosing) == enclosing) & (colons < self.lines.ends[line])
-        return self._past_spaces(colons[inside] + 1)
+    def _named(self, key: str) -> Keys:
+        if key not in self._found:
+            spelled, data = key.encode(errors="replace"), self._block.data
+            strings = np.flatnonzero(self._lengths == len(spelled))
+            closes = self._closes[strings]
+            for back, byte in enumerate(reversed(spelled), start=1):
+                same = data.take(closes - back) == byte
+                if not same.all():
+                    strings, closes = strings[same], closes[same]
+            colons = self._past_spaces(closes + 1)
+            keys = Keys(2 * strings + 1, np.searchsorted(self._brackets, colons) - 1, self._past_spaces(colons + 1))
+            self._found[key] = keys.where(self._block.at(colons) == ord(":"))
+        return self._found[key]
 
     def _past_spaces(self, places: np.ndarray, step: int = 1) -> np.ndarray:
         for _ in range(MAX_PADDING):
