@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
     say(f"Mined {records['kept']:,} of {plural(records['read'], 'record')} into {args.out}", "bold")
     say(f"Left out: queries with fewer than {settings.min_users} users, and those that look personal.")
     if portals:
-        say(f"{plural(portals, 'URL')} with over {settings.max_queries_per_url:,} queries relate none of them.")
+        say(f"Not used to relate queries: {plural(portals, 'URL')} with over {settings.max_queries_per_url:,} of them.")
     say()
     print_table(["table", "rows", "holds"], [[name, len(tables[name]), holds] for name, holds in CONTENTS.items()])
     say()

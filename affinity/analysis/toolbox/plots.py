@@ -20,7 +20,7 @@ def plots(stats: dict[str, Any]) -> dict[str, bytes]:
         draw(axes, stats)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
-        axes.legend(frameon=False)
+        axes.legend(framealpha=1, edgecolor="none")
         image = io.BytesIO()
         figure.savefig(image, format="png", dpi=130)
         files[f"{name}.png"] = image.getvalue()
