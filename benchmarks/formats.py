@@ -3,7 +3,7 @@
     python -m benchmarks.formats [--records N] [--formats csv xdr squid] [--repeats N] [--discard]
     python -m benchmarks.formats --readers-only     # CPU time of the readers alone, with no Spark
 
-The files stay in the cache folder: about 45 GB for all formats at 20 million records, unless --discard is given.
+The files stay in the cache folder: about 36 GB for all formats at 20 million records, unless --discard is given.
 """
 
 import argparse
