@@ -43,7 +43,8 @@ def run(args: argparse.Namespace) -> None:
         say("No community, seed, member or edge changed.", "bold")
         return
     print_table(["change", *causes], [[name, *(tally[cause] for cause in causes)] for name, tally in tallies.items()])
-    say("; ".join(f"{cause}: {CAUSES[cause]}" for cause in causes) + ".", "dim")
+    for cause in causes:
+        say(f"{cause}: {CAUSES[cause]}", "dim")
     _print_communities(answer["communities"], None if limit is None else NAMED_MEMBERS)
     _print_edges(answer["edges"])
 

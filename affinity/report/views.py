@@ -16,6 +16,11 @@ STOPS = {
     "adjusted": (0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
     "paper": (0.5, 0.6, 0.7, 0.8, 0.9, 1.0),
 }
+# Every run pays for every stop, so a large graph gets fewer. A stop's work is counted in edges, and under the adjusted
+# method each possible seed, which is compared with the earlier ones, counts as many.
+WORK = 12_000_000
+SEED_WORK = 150
+FEWEST_STOPS = 3
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ def sliders(counts: Counts, findings: Findings, settings: MethodSettings) -> dic
 
     def slider(method: str) -> Slider:
         if method == settings.method:
-            return _slider(counts, settings, findings.threshold)
+            return _slider(counts, settings, findings)
         return _slider(counts, replace(settings, method=method, tau="auto"), None)
 
     # NumPy lets go of the interpreter, and Spark has no more use for the cores.
@@ -68,16 +73,27 @@ def sliders(counts: Counts, findings: Findings, settings: MethodSettings) -> dic
         return dict(zip(STOPS, pool.map(slider, STOPS), strict=True))
 
 
-def _slider(counts: Counts, settings: MethodSettings, threshold: Threshold | None) -> Slider:
+def _slider(counts: Counts, settings: MethodSettings, own: Findings | None) -> Slider:
     method, sites = settings.method, len(counts.sites)
     lowest = lowest_tau(counts, method)
-    least = min(max(sweep_start(method), lowest), threshold.tau if threshold else 1)
+    least = min(max(sweep_start(method), lowest), own.threshold.tau if own else 1)
     candidates = weigh(counts, method, member_tau(least, method))
-    threshold = threshold or choose_threshold(candidates, sites, settings, lowest)
+    threshold = own.threshold if own else choose_threshold(candidates, sites, settings, lowest)
     views, remaining = [], candidates
-    for tau in sorted({threshold.tau, *(stop for stop in STOPS[method] if stop >= lowest)}):
-        edges, communities = communities_at(counts, settings, remaining, tau)
+    for tau in _stops(method, candidates, threshold.tau, lowest):
+        if own and tau == threshold.tau:
+            edges, communities = own.edges, own.communities
+        else:
+            edges, communities = communities_at(counts, settings, remaining, tau)
         views.append(View.of(tau, edges, communities, sites))
         if member_tau(tau, method) == tau:
             remaining = edges  # no higher stop can need more
     return Slider(threshold, candidates, views)
+
+
+def _stops(method: str, candidates: Edges, chosen: float, lowest: float) -> list[float]:
+    others = [stop for stop in STOPS[method] if stop >= lowest and stop != chosen]
+    seeds = np.count_nonzero(np.bincount(candidates.dst)) if method == "adjusted" else 0
+    affordable = max(FEWEST_STOPS, WORK // (1 + len(candidates.dst) + SEED_WORK * seeds))
+    parts = np.array_split(others, min(affordable, len(others))) if others else []
+    return sorted([chosen, *(float(part[len(part) // 2]) for part in parts)])

@@ -10,6 +10,7 @@ from scipy import sparse
 from affinity.graph.counts import Counts, PairFloor, Strata
 from affinity.graph.method import find_communities
 from affinity.graph.settings import MethodSettings
+from affinity.report import views
 from affinity.report.page import render
 from tests.results import audiences, counts_of, details_for
 
@@ -51,6 +52,21 @@ def test_the_findings_can_be_read_without_scripts():
     assert "1 site in more than one community pay.com" in text
     assert "Nearly everyone visits search.com" in text
     assert "Skipped: IP address 1,234" in text
+
+
+def test_a_window_of_the_store_shows_its_days_and_its_notes():
+    counts, method = counts_of(audiences()), MethodSettings()
+    days = [{"day": f"2024-03-0{n}", "records": 1111 * n, "skipped": 0, "bytes": 0} for n in (4, 6)]
+    details = details_for(counts) | {"days": days, "notes": ["<2024-03-05> is missing."]}
+    page = render(counts, find_communities(counts, method), method, details).decode()
+    for text in "2024-03-04 to 2024-03-06", "6,666", "&lt;2024-03-05&gt; is missing.":
+        assert text in page
+
+
+def test_a_large_graph_gets_fewer_stops_but_keeps_its_own(monkeypatch):
+    monkeypatch.setattr(views, "WORK", 1)
+    slider = data_in(page_of(counts_of(audiences()), tau=0.33))["methods"]["adjusted"]
+    assert [view["tau"] for view in slider["views"]] == [0.2, 0.33, 0.4, 0.8]
 
 
 def test_the_same_result_gives_the_same_page():
