@@ -77,6 +77,7 @@ def _running() -> "SparkContext | None":
 
 
 def _start() -> "SparkContext":
+    import pyspark
     from py4j.protocol import Py4JJavaError
     from pyspark import SparkConf, SparkContext
     from pyspark.errors import PySparkException
@@ -93,6 +94,8 @@ def _start() -> "SparkContext":
         conf.setIfMissing(key, value)
     if local:
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        if os.environ["PYSPARK_PYTHON"] == sys.executable and os.environ.get("SPARK_HOME") == pyspark.__path__[0]:
+            conf.setIfMissing("spark.python.daemon.module", "affinity.worker_daemon")
     try:
         return SparkContext(conf=conf)
     except (Py4JJavaError, PySparkException) as error:

@@ -24,10 +24,13 @@ class Case:
     users: int
     peers: tuple[str, ...] = tuple(PEERS)
     top: str = "1000"
+    sites: int = 65_000
     flags: tuple[object, ...] = ()
 
     def folder(self):
-        return capture("--records", self.records, "--users", self.users, "--sites", 65_000, "--no-urls", *self.flags)
+        return capture(
+            "--records", self.records, "--users", self.users, "--sites", self.sites, "--no-urls", *self.flags
+        )
 
 
 CASES = {
@@ -37,7 +40,8 @@ CASES = {
     "500m": Case(5 * 10**8, 3_000_000),
     "1b": Case(10**9, 3_000_000, DUCKDB),
     "2.2b": Case(22 * 10**8, 3_000_000, ()),
-    "all-sites": Case(10**8, 136_000, ("spark-sql", *DUCKDB), "all", ("--crawlers", 20, "--crawler-sites", 9000)),
+    "million-sites": Case(10**8, 1_000_000, DUCKDB, sites=1_000_000),
+    "all-sites": Case(10**8, 136_000, ("spark-sql", *DUCKDB), "all", flags=("--crawlers", 20, "--crawler-sites", 9000)),
 }
 
 

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import RDD
 
+from affinity.counting.hashing import hash_text
 from affinity.counting.jobs import shuffle
 from affinity.counting.settings import CountSettings
 from affinity.counting.visits import Visits
 from affinity.errors import InputError, LimitError
 from affinity.logs import arrays
-from affinity.logs.hashing import hash_text
 
 MAX_SITES = 2_000_000  # that the driver will take
 ROWS_PER_SUM = 1 << 21

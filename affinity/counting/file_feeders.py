@@ -61,8 +61,11 @@ def feed_whole_files(context: SparkContext, files: Sequence[InputFile], pack: Pa
 
         return pack(records)
 
-    paths = ",".join(literal_path(file.uri).replace(",", r"{\,}") for file in files)
-    return context.binaryFiles(paths).mapPartitions(read)
+    return whole_files(context, files).mapPartitions(read)
+
+
+def whole_files(context: SparkContext, files: Sequence[InputFile]) -> "RDD[tuple[str, bytes]]":
+    return context.binaryFiles(",".join(literal_path(file.uri).replace(",", r"{\,}") for file in files))
 
 
 def literal_path(uri: str) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from affinity.counting.hashing import hash_text
 from affinity.counting.runs import add_runs, changes, sort_in_place, unify_sites
 from affinity.counting.visits import Visits, narrow
 from affinity.logs import arrays
-from affinity.logs.hashing import hash_text
 from affinity.logs.records import SKIPPED, Records
 
 SORT_ROWS = 800_000  # few enough to stay in the processor's cache

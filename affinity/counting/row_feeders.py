@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -29,6 +30,7 @@ from affinity.spark import spark_session
 from affinity.storage.inputs import InputFile
 from affinity.storage.location import locate
 
+Item = TypeVar("Item")
 BatchReader = Callable[[Iterable[pa.RecordBatch], Cleaner, Tally], Iterable[Records]]
 COMPRESSION_BY_ENDING = {"gz": "gzip", "bz2": "bz2", "zst": "zstd"}
 
@@ -67,10 +69,10 @@ def feed_large_files(files: Sequence[InputFile], pack: Packer, cleaner: Cleaner)
         yield _feed_columns(frame, name, schema, layout, pack, cleaner)
 
 
-def _feed_columns(
-    frame: DataFrame, name: str, schema: pa.Schema, layout: Layout, pack: Packer, cleaner: Cleaner
-) -> "RDD[Packed]":
-    needed = holders(schema, cleaner.wanted(name, layout.columns, Tally()))
+def select_columns(
+    frame: DataFrame, schema: pa.Schema, needed: list[str]
+) -> tuple[DataFrame, Callable[[pa.RecordBatch], pa.RecordBatch]]:
+    """The needed columns, and the function that gives a batch of them its names and types back."""
 
     def restore(batch: pa.RecordBatch) -> pa.RecordBatch:
         """Spark has no nanoseconds, and reads such times as numbers."""
@@ -80,35 +82,52 @@ def _feed_columns(
         ]
         return pa.RecordBatch.from_arrays(columns, needed)
 
+    # Renamed, since mapInArrow takes a dot in a name for a path into a struct.
+    quoted = ["`{}`".format(column.replace("`", "``")) for column in needed]
+    return frame.select([F.col(column).alias(f"c{n}") for n, column in enumerate(quoted)]), restore
+
+
+def read_lines(uri: str) -> DataFrame:
+    return spark_session().read.text(literal_path(uri), lineSep="\n").select(F.col("value").cast("binary"))
+
+
+def joined_lines(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+    """Spark only cuts the text at newlines. The task joins it again, for the same parser as any other file."""
+    for number, batch in enumerate(batch for batch in batches if len(batch)):
+        lines = pc.binary_join_element_wise(b"", batch[0].cast(pa.binary()), b"\n")
+        yield arrays.text_bytes(lines)[0][int(number == 0) :].tobytes()
+
+
+def map_batches(frame: DataFrame, function: Callable[[Iterable[pa.RecordBatch]], Iterable[Item]]) -> "RDD[Item]":
+    """As `mapInArrow`, for a function that gives any objects."""
+
+    def pickled(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (pa.record_batch({"item": [pickle.dumps(item)]}) for item in function(batches))
+
+    return frame.mapInArrow(pickled, "item binary").rdd.map(lambda row: pickle.loads(row.item))
+
+
+def _feed_columns(
+    frame: DataFrame, name: str, schema: pa.Schema, layout: Layout, pack: Packer, cleaner: Cleaner
+) -> "RDD[Packed]":
+    frame, restore = select_columns(frame, schema, holders(schema, cleaner.wanted(name, layout.columns, Tally())))
+
     def read(batches: Iterable[pa.RecordBatch], cleaner: Cleaner, tally: Tally) -> Iterable[Records]:
         return read_batches(name, map(restore, batches), layout, cleaner, tally)
 
-    # Renamed, since mapInArrow takes a dot in a name for a path into a struct.
-    quoted = ["`{}`".format(column.replace("`", "``")) for column in needed]
-    return _feed(frame.select([F.col(column).alias(f"c{n}") for n, column in enumerate(quoted)]), read, pack)
+    return _feed(frame, read, pack)
 
 
 def _feed_lines(uri: str, layout: Layout, pack: Packer) -> "RDD[Packed]":
-    """Spark only cuts the text at newlines. The task joins it again, for the same parser as any other file."""
-
-    def pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
-        for number, batch in enumerate(batch for batch in batches if len(batch)):
-            lines = pc.binary_join_element_wise(b"", batch[0].cast(pa.binary()), b"\n")
-            yield arrays.text_bytes(lines)[0][int(number == 0) :].tobytes()
-
     def read(batches: Iterable[pa.RecordBatch], cleaner: Cleaner, tally: Tally) -> Iterable[Records]:
-        return read_text(uri, pieces(batches), cleaner, tally, layout if layout.splittable else None)
+        return read_text(uri, joined_lines(batches), cleaner, tally, layout if layout.splittable else None)
 
-    lines = spark_session().read.text(literal_path(uri), lineSep="\n").select(F.col("value").cast("binary"))
     # Spark orders a file's equal splits by position, and one task then streams them in turn.
-    return _feed(lines if layout.splittable else lines.coalesce(1), read, pack)
+    return _feed(read_lines(uri) if layout.splittable else read_lines(uri).coalesce(1), read, pack)
 
 
 def _feed(frame: DataFrame, read: BatchReader, pack: Packer) -> "RDD[Packed]":
-    def pickled(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return (pa.record_batch({"packed": [pickle.dumps(packed)]}) for packed in pack(partial(read, batches)))
-
-    return frame.mapInArrow(pickled, "packed binary").rdd.map(lambda row: pickle.loads(row.packed))
+    return map_batches(frame, lambda batches: pack(partial(read, batches)))
 
 
 def _outline(struct: T.StructType) -> list[pa.Field]:

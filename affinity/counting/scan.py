@@ -94,6 +94,14 @@ def scan_logs(
     return Scan(merged.filter(lambda item: isinstance(item, Visits)), tally, details, merged)
 
 
+def by_feeder(context: SparkContext, files: Sequence[InputFile]) -> tuple[list[InputFile], ...]:
+    """The local files, the remote ones that can be fetched whole, and the larger ones."""
+    limit = int(context.getConf().get(WHOLE_FILE_SETTING) or WHOLE_FILE_BYTES)
+    remote = [file for file in files if file.local_path is None]
+    local = [file for file in files if file.local_path is not None]
+    return local, [file for file in remote if file.size <= limit], [file for file in remote if file.size > limit]
+
+
 def _packer(context: SparkContext, cleaner: Cleaner, ranges: float, keep_ids: bool) -> Packer:
     cores = context.defaultParallelism
     return Packer(context.broadcast(cleaner), min(max(math.ceil(ranges / cores), 1) * cores, MAX_RANGES), keep_ids)
@@ -102,13 +110,12 @@ def _packer(context: SparkContext, cleaner: Cleaner, ranges: float, keep_ids: bo
 def _feed_files(
     context: SparkContext, files: Sequence[InputFile], pack: Packer, cleaner: Cleaner
 ) -> "Iterator[RDD[Packed]]":
-    limit = int(context.getConf().get(WHOLE_FILE_SETTING) or WHOLE_FILE_BYTES)
-    remote = [file for file in files if file.local_path is None]
-    if local := [file for file in files if file.local_path is not None]:
+    local, small, large = by_feeder(context, files)
+    if local:
         yield feed_local_files(context, local, pack, cleaner)
-    if small := [file for file in remote if file.size <= limit]:
+    if small:
         yield feed_whole_files(context, small, pack)
-    yield from feed_large_files([file for file in remote if file.size > limit], pack, cleaner)
+    yield from feed_large_files(large, pack, cleaner)
 
 
 def _merge(items: Iterable[Visits | Tally]) -> Iterator[Visits | Tally]:

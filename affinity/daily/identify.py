@@ -1,21 +1,18 @@
 """From listed files to sources. Executors hash the content of every file that the store has not seen untouched."""
 
-import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import pyarrow as pa
 from pyspark import RDD
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from affinity.counting.file_feeders import literal_path
+from affinity.counting.file_feeders import literal_path, whole_files
 from affinity.counting.jobs import task_errors, watching
-from affinity.counting.scan import WHOLE_FILE_BYTES, WHOLE_FILE_SETTING
+from affinity.counting.row_feeders import joined_lines, map_batches, read_lines, select_columns
+from affinity.counting.scan import by_feeder
 from affinity.daily.contents import Content, file_content, table_content, text_content
 from affinity.daily.key import Key
-from affinity.logs import arrays
 from affinity.logs.layout import TABLE_FORMATS, format_module, sniff
 from affinity.logs.settings import ReadSettings
 from affinity.spark import spark_context, spark_session
@@ -66,14 +63,13 @@ def _read_contents(files: Sequence[InputFile], settings: ReadSettings) -> dict[s
             return file[0], file_content(file[0], pa.BufferReader(file[1]), settings)
 
     context = spark_context()
-    limit = int(context.getConf().get(WHOLE_FILE_SETTING) or WHOLE_FILE_BYTES)
-    remote = [file for file in files if file.local_path is None]
-    jobs = [_of_large(file.uri, settings) for file in remote if file.size > limit]
-    if local := [file.uri for file in files if file.local_path]:
+    local, small, large = by_feeder(context, files)
+    jobs = [_of_large(file.uri, settings) for file in large]
+    if local:
         tasks = min(len(local), TASKS_PER_CORE * context.defaultParallelism)
-        jobs.append(context.parallelize(local, tasks).map(of_local))
-    if small := [literal_path(file.uri).replace(",", r"{\,}") for file in remote if file.size <= limit]:
-        jobs.append(context.binaryFiles(",".join(small)).map(of_fetched))
+        jobs.append(context.parallelize([file.uri for file in local], tasks).map(of_local))
+    if small:
+        jobs.append(whole_files(context, small).map(of_fetched))
     with watching(context):
         return dict(context.union(jobs).collect())
 
@@ -82,31 +78,16 @@ def _of_large(uri: str, settings: ReadSettings) -> "RDD[Named]":
     with locate(uri).open() as stream:
         layout = sniff(uri, stream, settings)
         schema = format_module(layout.format).Table(stream).schema if layout.format in TABLE_FORMATS else None
-    reader = spark_session().read
     if schema is None:
-        lines = reader.text(literal_path(uri), lineSep="\n")
-        lines = lines.select(F.concat(F.col("value").cast("binary"), F.lit(b"\n")))
-        return _in_one_task(uri, lines, lambda batches: text_content(uri, map(_joined, batches), settings))
-    table = reader.format(layout.format).load(literal_path(uri))
-    table = table.select([F.col("`{}`".format(column.replace("`", "``"))) for column in layout.needed])
-    return _in_one_task(uri, table, lambda batches: table_content(uri, map(partial(_timed, schema), batches), layout))
+        return _in_one_task(uri, read_lines(uri), lambda batches: text_content(uri, joined_lines(batches), settings))
+    table = spark_session().read.format(layout.format).load(literal_path(uri))
+    table, restore = select_columns(table, schema, layout.needed)
+    return _in_one_task(uri, table, lambda batches: table_content(uri, map(restore, batches), layout))
 
 
 def _in_one_task(uri: str, frame: DataFrame, read: Callable[[Iterable[pa.RecordBatch]], Content]) -> "RDD[Named]":
-    def pickled(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def named(batches: Iterable[pa.RecordBatch]) -> Iterator[Named]:
         with task_errors():
-            yield pa.record_batch({"content": [pickle.dumps(read(batches))]})
+            yield uri, read(batches)
 
-    return frame.coalesce(1).mapInArrow(pickled, "content binary").rdd.map(lambda row: (uri, pickle.loads(row.content)))
-
-
-def _joined(lines: pa.RecordBatch) -> bytes:
-    return arrays.text_bytes(lines[0].cast(pa.binary()))[0].tobytes()
-
-
-def _timed(schema: pa.Schema, batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Spark reads times in nanoseconds as numbers."""
-    for position, name in enumerate(batch.schema.names):
-        if pa.types.is_timestamp(kind := schema.field(name).type) and batch[position].type == pa.int64():
-            batch = batch.set_column(position, name, batch[position].view(kind))
-    return batch
+    return map_batches(frame.coalesce(1), named)

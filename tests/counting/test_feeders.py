@@ -36,7 +36,7 @@ def files(tmp_path_factory):
     headed = "user,note,host,time\n" + "".join(f'{u},"two\nlines",{h},{LATE_IN_THE_DAY}\n' for u, h in ROWS)
     (folder / "headed.csv").write_text(headed)
     (folder / "headed.csv.gz").write_bytes(gzip.compress(headed.encode()))
-    squid = "".join(f"1709560000.0 1 {u} TCP_MISS/200 5 GET http://{h}/ - DIRECT/- text/html\n" for u, h in ROWS)
+    squid = "".join(f"1709560000.000 1 {u} TCP_MISS/200 5 GET http://{h}/ - DIRECT/- text/html\n" for u, h in ROWS)
     (folder / "squid.log").write_text(squid)
     return list_inputs([folder])
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from affinity.counting import packing
+from affinity.counting.hashing import hash_text
 from affinity.counting.merging import merge_blocks
 from affinity.counting.packing import pack_records
 from affinity.counting.products import add_all_pairs, pairs_in_rows
 from affinity.counting.runs import sort_in_place
-from affinity.logs.hashing import hash_text
 from affinity.logs.records import SKIPPED, Records
 
 MASK = (1 << 64) - 1

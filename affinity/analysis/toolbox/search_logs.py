@@ -23,13 +23,13 @@ from affinity.analysis.toolbox.click_graph import Clicks
 from affinity.analysis.toolbox.query_text import is_shown, normalise
 from affinity.analysis.toolbox.settings import QuerySettings, SearchLogSettings
 from affinity.counting.audiences import MAX_SITES, SiteTotals, top_sites
+from affinity.counting.hashing import hash_text
 from affinity.counting.jobs import add_up, watching
 from affinity.counting.scan import Scan, scan_logs
 from affinity.counting.settings import CountSettings
 from affinity.counting.visits import Visits
 from affinity.errors import InputError, LimitError
 from affinity.logs.columns import USUAL_NAMES
-from affinity.logs.hashing import hash_text
 from affinity.logs.layout import sniff
 from affinity.logs.settings import ReadSettings
 from affinity.logs.sites import sites_of
