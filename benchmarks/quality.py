@@ -20,6 +20,7 @@ from benchmarks.quality_scores import find, label_agreement, planted_f1, table_4
 Rows = Iterator[list[object]]
 METHODS = ("adjusted", "paper", "leiden")
 BROWSING_SETS = ("proxy", "third-parties", "msweb", "wikispeedia")
+LINK_SETS = ("polblogs", "wikispeedia-links")
 PROXY_PAIRS = (
     ("stackoverflow.com", "sstatic.net"),
     ("amazon.fr", "images-amazon.com"),
@@ -81,9 +82,12 @@ class Tables:
                 real, left = find(counts, method).edges, max(find(shuffle, method).edges for shuffle in shuffles)
                 yield [name, method, real, left, f"{left / real:.2%}"]
 
-    def halves(self) -> Rows:
+    def links(self) -> Rows:
+        return self.halves(LINK_SETS)
+
+    def halves(self, names: tuple[str, ...] = BROWSING_SETS) -> Rows:
         yield ["Log", "Method", "Agreement", "Worst split", "Agreement when shuffled", "Widest gap in tau"]
-        for name in BROWSING_SETS:
+        for name in names:
             real = [_halves(self.log(name), trial) for trial in self.trials]
             junk = [_halves(self.shuffle(name, trial), trial) for trial in self.trials]
             for method in METHODS:
@@ -133,7 +137,7 @@ def _markdown(cell: object) -> str:
 
 
 def main() -> None:
-    synthetic, public = ["table4", "planted"], ["shape", "shuffled", "halves", "labels", "pairs"]
+    synthetic, public = ["table4", "planted"], ["shape", "shuffled", "halves", "links", "labels", "pairs"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(synthetic + public)}")
     parser.add_argument("--data", default=os.environ.get("AFFINITY_TEST_DATA"), help="holds the public sets in data/")

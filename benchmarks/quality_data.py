@@ -14,7 +14,7 @@ from affinity.logs.sites import sites_of
 from affinity.synthetic.settings import CaptureSettings
 from affinity.synthetic.traffic import Traffic
 
-LEVELS = {"proxy": "domain", "third-parties": "domain", "msweb": "raw", "wikispeedia": "raw", "groceries": "raw"}
+OF_HOSTS = ("proxy", "third-parties")
 CURVEBALL_ROUNDS = 32
 TABLE_4_TAU = 0.69
 
@@ -45,9 +45,10 @@ class Log:
 
 def public_log(data: Path, name: str) -> Log:
     """The first column is the user, and the last is the host."""
-    table = pd.read_csv(data / f"{name}.csv.gz", dtype=str, keep_default_na=False)
+    path, level = next(data.glob(f"{name}.?sv.gz")), "domain" if name in OF_HOSTS else "raw"
+    table = pd.read_csv(path, sep="\t" if ".tsv" in path.suffixes else ",", dtype=str, keep_default_na=False)
     host_codes, hosts = pd.factorize(table.iloc[:, -1])
-    site_codes, names = pd.factorize(pd.Series(sites_of(list(hosts), LEVELS[name], False)), sort=True)
+    site_codes, names = pd.factorize(pd.Series(sites_of(list(hosts), level, False)), sort=True)
     users, sites = pd.factorize(table.iloc[:, 0])[0], site_codes[host_codes]
     kept = sites >= 0
     return Log(sparse.csr_array((np.ones(kept.sum(), bool), (users[kept], sites[kept]))).astype(np.int8), list(names))
