@@ -17,10 +17,8 @@ ADVICE = {
     "AccessControlException": "Choose a path that this user may use, or check the Kerberos ticket.",
     "ClassNotFoundException": "Put this file system's connector on Spark's class path.",
     "UnsupportedFileSystemException": "Check the scheme, or put its connector on Spark's class path.",
-    "ConnectException": UNREACHABLE,
-    "EOFException": UNREACHABLE,
-    "NoRouteToHostException": UNREACHABLE,
-    "UnknownHostException": UNREACHABLE,
+    "Incomplete HDFS URI": "Set HADOOP_CONF_DIR, or name the NameNode, as in hdfs://namenode:8020/logs.",
+    "(Connect|EOF|NoRouteToHost|UnknownHost)Exception": UNREACHABLE,
 }
 
 
@@ -92,13 +90,12 @@ def trying_to(action: str, subject: object) -> Iterator[None]:
 
 def _explained(failure: str, java_text: str) -> Exception:
     first_line = java_text.strip().partition("\n")[0]
-    kinds = re.findall(r"\w+Exception", first_line)
-    if "FileNotFoundException" in kinds:
+    if "FileNotFoundException" in first_line:
         return InputError(f"{failure}: there is no such file or folder.")
     if "(is not a directory)" in first_line and failure.startswith("Cannot reach"):
         return InputError(f"{failure}: a file stands where a folder should be.")
     if failure.startswith("Cannot rename") and re.search("FileAlreadyExists|must both be directories", first_line):
         return ConflictError(f"{failure}: the new name is taken.")
     reason = re.sub(r"([\w$]+\.)+\w+Exception(\(.*?\))?: |;? For more details see.*", "", first_line).rstrip(". ")
-    advice = next((ADVICE[kind] for kind in kinds if kind in ADVICE), "")
+    advice = next((advice for sign, advice in ADVICE.items() if re.search(sign, first_line)), "")
     return StorageError(f"{failure}: {reason}. {advice}".rstrip())

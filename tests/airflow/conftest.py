@@ -1,10 +1,9 @@
 import json
 import os
-import sys
 
 import pytest
 
-from tests.cluster.conftest import archive, cluster, root  # noqa: F401
+from tests.cluster.conftest import archive, cluster, packed_python, root  # noqa: F401
 from tests.cluster.daemons import BUILD, CHECKOUT, SPARK_HOME
 from tests.cluster.jobs import client_environment, started
 
@@ -12,7 +11,7 @@ AIRFLOW_BIN = BUILD / "airflow/bin"
 
 
 @pytest.fixture(scope="session")
-def airflow_settings(cluster, archive, tmp_path_factory):  # noqa: F811
+def airflow_settings(cluster, archive, packed_python, tmp_path_factory):  # noqa: F811
     """The environment of a new Airflow installation, with its database made."""
     home = tmp_path_factory.mktemp("airflow")
     settings = {
@@ -27,7 +26,7 @@ def airflow_settings(cluster, archive, tmp_path_factory):  # noqa: F811
         "AIRFLOW_CONN_SPARK_LOCAL": json.dumps({"conn_type": "spark", "host": "local[1]"}),
         "AIRFLOW_VAR_AFFINITY_JOB": str(CHECKOUT / "jobs/affinity_job.py"),
         "AIRFLOW_VAR_AFFINITY_ARCHIVE": archive,
-        "AIRFLOW_VAR_AFFINITY_PYTHON": sys.executable,
+        "AIRFLOW_VAR_AFFINITY_PYTHON": packed_python,
         "AIRFLOW_VAR_AFFINITY_PROFILE": str(home / "profile.conf"),
         "AIRFLOW_VAR_AFFINITY_HADOOP_FS": f"'{SPARK_HOME}/bin/spark-class' org.apache.hadoop.fs.FsShell",
     }

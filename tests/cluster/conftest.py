@@ -1,4 +1,6 @@
 import secrets
+import subprocess
+import tempfile
 
 import pytest
 
@@ -6,7 +8,7 @@ from affinity.cli.main import main
 from affinity.storage.location import locate
 from affinity.synthetic.capture import write_capture
 from affinity.synthetic.settings import CaptureSettings
-from tests.cluster.daemons import USER, running_cluster
+from tests.cluster.daemons import ARCHIVE, USER, running_cluster
 from tests.cluster.jobs import upload
 
 
@@ -29,6 +31,14 @@ def root(cluster, spark):
 @pytest.fixture(scope="session")
 def archive(cluster):
     return cluster.upload_archive()
+
+
+@pytest.fixture(scope="session")
+def packed_python():
+    """The archive's own Python, for a driver in client mode."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["tar", "-xzf", ARCHIVE, "-C", folder], check=True)
+        yield f"{folder}/bin/python"
 
 
 @pytest.fixture(scope="session")

@@ -24,6 +24,7 @@ from py4j.protocol import Py4JJavaError
 HERE = Path(__file__).parent
 CHECKOUT = HERE.parents[1]
 BUILD = Path(os.environ.get("AFFINITY_BUILD", CHECKOUT / "build"))
+ARCHIVE = BUILD / "affinity-env.tar.gz"
 SPARK_HOME = Path(pyspark.__file__).parent
 LOOPBACK = "127.0.0.1"
 # Not the user who runs the daemons, for whom HDFS checks no permissions.
@@ -99,7 +100,7 @@ class Cluster:
     def upload_archive(self):
         """On HDFS and readable by all, it is unpacked once on each node, not once for each job."""
         uri = f"{self.root}/apps/affinity-env.tar.gz"
-        self.hdfs.copyFromLocalFile(self.path(BUILD / "affinity-env.tar.gz"), self.path(uri))
+        self.hdfs.copyFromLocalFile(self.path(ARCHIVE), self.path(uri))
         return uri
 
     @property

@@ -55,3 +55,8 @@ def test_other_file_systems_are_found_through_hadoops_settings(root, spark, sche
 def test_an_unknown_scheme_is_named(spark):
     with pytest.raises(StorageError, match=r'No FileSystem for scheme "hfds"\. Check the scheme'):
         locate("hfds:///logs")
+
+
+def test_hdfs_with_no_settings_asks_for_them(spark):
+    with pytest.raises(StorageError, match="Set HADOOP_CONF_DIR"):
+        locate("hdfs:///logs")

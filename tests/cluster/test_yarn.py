@@ -4,7 +4,6 @@ import contextlib
 import json
 import re
 import subprocess
-import sys
 
 import psutil
 import pytest
@@ -49,7 +48,7 @@ def test_cluster_mode_with_bare_paths_and_a_config_file_equals_the_local_run(clu
 
 
 def test_client_mode_with_encryption_survives_a_lost_executor_and_datanode(
-    cluster, archive, logs, local_result, root, tmp_path
+    cluster, archive, packed_python, logs, local_result, root, tmp_path
 ):
     event_log = {
         "spark.eventLog.enabled": "true",
@@ -59,7 +58,7 @@ def test_client_mode_with_encryption_survives_a_lost_executor_and_datanode(
     }
     submit = [
         *("spark-submit", "--properties-file", cluster.profile, "--archives", f"{archive}#environment"),
-        *conf({"spark.pyspark.driver.python": sys.executable} | ENCRYPTION | event_log),
+        *conf({"spark.pyspark.driver.python": packed_python} | ENCRYPTION | event_log),
         *("affinity_job.py", "run", logs, "--out", root / "out", "--communities", 12),
     ]
     with started(cluster, tmp_path, *submit) as job:
