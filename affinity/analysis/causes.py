@@ -124,7 +124,8 @@ class Comparison:
     def _why_alone(self, group: Group, side: int) -> str:
         if group.seed not in self.comparable or len(group.members & self.comparable) < max(2, len(group.members) / 2):
             return "top"
-        if not any(self._alone_in(control, group, side) for control in self.controls):
+        twins = (self._twin(group, control[side]) for control in self.controls)
+        if not any(twin in alone[side] for twin, alone in zip(twins, self._unmatched, strict=True)):
             return self.settings_cause
         other = self.settings[1 - side]
         ranks = RANKS_BEYOND * max(settings.communities for settings in self.settings)
@@ -132,10 +133,14 @@ class Comparison:
         beyond = longer and self._twin(group, replace(longer, groups=longer.groups[other.communities :]))
         return "rank" if beyond else "real"
 
-    def _alone_in(self, control: tuple[Snapshot, Snapshot], group: Group, side: int) -> bool:
-        twin = self._twin(group, control[side])
-        matches = match(control[OLD].groups, control[NEW].groups, self.comparable)
-        return twin is not None and twin not in (matches if side == OLD else matches.values())
+    @cached_property
+    def _unmatched(self) -> list[tuple[set[Group], set[Group]]]:
+        """For each control, the communities that only its old period has, and those that only its new one has."""
+        unmatched = []
+        for before, after in self.controls:
+            matches = match(before.groups, after.groups, self.comparable)
+            unmatched.append((set(before.groups) - set(matches), set(after.groups) - set(matches.values())))
+        return unmatched
 
     def _twin(self, group: Group, snapshot: Snapshot) -> Group | None:
         return match([group], snapshot.groups, self.comparable).get(group)

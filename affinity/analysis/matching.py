@@ -41,6 +41,8 @@ def match(before: Sequence[Group], after: Sequence[Group], comparable: frozenset
     """One to one: the same seed first, then the most alike, judged on the sites that both results analysed."""
     by_seed = {group.seed: group for group in after}
     matches = {group: by_seed.pop(group.seed) for group in before if group.seed in by_seed}
+    if len(matches) == len(before):
+        return matches
     cores = {group: group.members & comparable for group in by_seed.values()}
     offers = []
     for old in (group for group in before if group not in matches):
