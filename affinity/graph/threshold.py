@@ -8,7 +8,7 @@ from affinity.graph.settings import MethodSettings
 PAPER_TAU = 0.5
 GOOD_FIT = 0.8
 USUAL_TAU = 0.3
-FAINTEST_TAU = 0.02
+FAINTEST_TAU = 0.01
 # The strongest ties of a log are those of a tenth of its linked sites, or of this many sites if that is fewer.
 STRONGEST_SITES = 50
 # A few pairs pass the test of significance by chance, and are no reason to lower tau.
