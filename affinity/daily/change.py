@@ -1,7 +1,7 @@
 """The work of one ingest: admitted files to new parts, with every record accounted for under its day."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from affinity.analysis.wording import plural
@@ -32,12 +32,15 @@ class Change:
 
     def admit(self, admission: Admission, reading: ReadSettings, options: IngestSettings) -> None:
         self.catalogue = with_sources(self.catalogue, admission.known.values())
+        first, last = reading.from_, reading.to
+        all_days = replace(reading, from_=None, to=None)
         if admission.new:
-            self._add(admission.new, reading, check_paths=not options.as_new)
-        window = reading.from_, reading.to
-        for days, known in lacking(admission.known, self.catalogue, window, options.replace_days).items():
+            # Beside known files, new ones that lie wholly outside the window are no mistake.
+            scanned = all_days if admission.known else reading
+            self._add(admission.new, scanned, lambda day: (first or day) <= day <= (last or day), not options.as_new)
+        for days, known in lacking(admission.known, self.catalogue, (first, last), options.replace_days).items():
             # These files passed the limit on malformed records when they were new.
-            self._add(known, replace(reading, from_=None, to=None, max_malformed=1), only=days)
+            self._add(known, replace(all_days, max_malformed=1), days.__contains__)
         if lost := [day for day in options.replace_days if day not in self.added]:
             raise InputError(f"These logs have no records of {', '.join(lost)}, so nothing was replaced or ingested.")
 
@@ -49,12 +52,9 @@ class Change:
         self,
         files: Mapping[InputFile, Source],
         reading: ReadSettings,
-        only: Collection[str] | None = None,
+        is_wanted: Callable[[str], bool],
         check_paths: bool = False,
     ) -> None:
-        def is_wanted(day: str) -> bool:
-            return (reading.from_ or day) <= day <= (reading.to or day) if only is None else day in only
-
         log.info("Reading %s", plural(len(files), "file"))
         with scan_logs(list(files), reading, keep_ids=True, by_day=True) as scan:
             columns = _joined_columns(self.catalogue, scan.tally)

@@ -31,7 +31,8 @@ from affinity.storage.result import Result
 
 PARSING = ("format", "table", "user_column", "host_column", "time_column", "bytes_column", "delimiter", "encoding")
 NOT_FOR_A_STORE = dict.fromkeys(
-    (*PARSING, "max_malformed"), "says how to read logs, and cannot apply to --store. Give it to 'affinity ingest'."
+    (*PARSING, "date_order", "max_malformed"),
+    "says how to read logs, and cannot apply to --store. Give it to 'affinity ingest'.",
 )
 THIN_DAY = 0.25  # of the median day's records
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from affinity.daily import ingest as ingesting
+from affinity.daily import change
 from affinity.daily.expire import expire
 from affinity.daily.ingest import ingest
 from affinity.errors import ConflictError, InputError
@@ -77,7 +77,8 @@ def test_a_reused_path_is_accepted_for_new_days_only(spark, records, key_file, t
 def test_days_outside_from_and_to_can_be_added_later(spark, logs, records, key_file, tmp_path):
     store = tmp_path / "store"
     assert list(ingest(logs, store, key_file, from_=DAYS[0], to=DAYS[0]).days) == DAYS[:1]
-    assert not ingest(logs, store, key_file, from_=DAYS[0], to=DAYS[0]).days
+    arrived = [logs, write_log(tmp_path / "next.csv", NEXT_DAY)]
+    assert not ingest(arrived, store, key_file, from_=DAYS[0], to=DAYS[0]).days
     assert list(ingest(logs, store, key_file).days) == DAYS[1:]
     assert stored_visits(store) == expected_visits(records)
 
@@ -98,14 +99,14 @@ def test_a_day_is_not_replaced_with_nothing(store, logs, records, key_file):
 
 
 def test_the_loser_of_a_race_leaves_nothing_behind(store, records, key_file, tmp_path, monkeypatch):
-    write_days = ingesting.write_days
+    write_days = change.write_days
 
     def overtaken(*arguments):
         written = write_days(*arguments)
         expire(store, DAYS[1])
         return written
 
-    monkeypatch.setattr(ingesting, "write_days", overtaken)
+    monkeypatch.setattr(change, "write_days", overtaken)
     with pytest.raises(ConflictError, match="Run this again"):
         ingest(write_log(tmp_path / "next.csv", NEXT_DAY), store, key_file)
     assert stored_visits(store) == expected_visits(record for record in records if record.day > DAYS[0])
@@ -113,9 +114,9 @@ def test_the_loser_of_a_race_leaves_nothing_behind(store, records, key_file, tmp
 
 
 def test_a_log_that_grows_while_it_is_read_is_refused(store, records, key_file, tmp_path, monkeypatch):
-    log, scan_logs = write_log(tmp_path / "live.csv", NEXT_DAY[:10]), ingesting.scan_logs
+    log, scan_logs = write_log(tmp_path / "live.csv", NEXT_DAY[:10]), change.scan_logs
     monkeypatch.setattr(
-        ingesting, "scan_logs", lambda *given, **named: write_log(log, NEXT_DAY) and scan_logs(*given, **named)
+        change, "scan_logs", lambda *given, **named: write_log(log, NEXT_DAY) and scan_logs(*given, **named)
     )
     with pytest.raises(InputError, match="changed while it was read"):
         ingest(log, store, key_file)
