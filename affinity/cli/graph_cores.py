@@ -2,8 +2,6 @@
 
 import argparse
 import dataclasses
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from affinity import spark
@@ -19,7 +17,6 @@ from affinity.storage.inputs import list_inputs
 
 if TYPE_CHECKING:
     from affinity.analysis.toolbox.trawling import Catch
-    from affinity.counting.scan import Scan
 
 SITES_SHOWN = 12
 
@@ -28,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
     parser.add_argument("--store", metavar="DIR", help="read the days --from to --to of this store, instead of logs")
     parser.add_argument("--allow-missing-days", action="store_true", help="go on if the store lacks some of the days")
+    parser.add_argument("--key-file", metavar="FILE", help="the store's key, which --exclude-users needs with --store")
     add_master(parser)
     add_settings(parser, CoreSettings, "the cores")
     add_settings(parser, ReadSettings, "reading")
@@ -36,13 +34,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     # The other graph commands should not wait for PySpark to be imported.
+    from affinity.analysis.toolbox.stored_visits import stored_visits
     from affinity.analysis.toolbox.trawling import trawl
+    from affinity.counting.scan import scan_logs
 
     settings, limit = CoreSettings.pick(vars(args)), limit_of(args)
     if sum(map(bool, (args.inputs, "table" in args, args.store))) != 1:
         raise UsageError("Give one of these to read: log files, --table or --store. See 'affinity graph cores --help'.")
+    if (args.allow_missing_days or args.key_file) and not args.store:
+        raise UsageError("--allow-missing-days and --key-file go with --store.")
     spark.configure(args.master)
-    with (_stored_days if args.store else _logs)(args) as scan:
+    reading = given_settings(args, ReadSettings)
+    with (
+        stored_visits(args.store, reading, args.allow_missing_days, args.key_file)
+        if args.store
+        else scan_logs(list_inputs(args.inputs) if args.inputs else None, ReadSettings.pick(reading))
+    ) as scan:
         log.info("Trawling %s records", f"{scan.tally.kept:,}")
         catch = trawl(scan.visits, settings, limit)
     if args.json:
@@ -51,31 +58,6 @@ def run(args: argparse.Namespace) -> None:
         )
     else:
         _print_catch(catch, settings)
-
-
-def _logs(args: argparse.Namespace) -> "Scan":
-    from affinity.counting.scan import scan_logs
-
-    return scan_logs(list_inputs(args.inputs) if args.inputs else None, ReadSettings.pick(vars(args)))
-
-
-@contextmanager
-def _stored_days(args: argparse.Namespace) -> Iterator["Scan"]:
-    from affinity.daily.settings import on_terms_of, refuse_flags
-    from affinity.daily.stored import days_between, scan_days
-    from affinity.daily.window import NOT_FOR_A_STORE
-    from affinity.storage.commits import Store
-
-    given = given_settings(args, ReadSettings)
-    refuse_flags(given, NOT_FOR_A_STORE | {"exclude_users": "cannot apply to --store here. Use 'affinity erase'."})
-    store = Store.at(args.store)
-    catalogue = store.read()
-    days, missing = days_between(store, catalogue, on_terms_of(catalogue, given), args.allow_missing_days)
-    if missing:
-        log.warning("%s", missing)
-    site_lists = {name: given[name] for name in ("exclude_sites", "aliases") if name in given}
-    with store.relying_on(catalogue), scan_days(store, catalogue, days, site_lists) as scan:
-        yield scan
 
 
 def _print_catch(catch: "Catch", settings: CoreSettings) -> None:

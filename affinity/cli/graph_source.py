@@ -22,7 +22,8 @@ def add_source(parser: argparse.ArgumentParser, written: str) -> None:
 
 def source_and_output(args: argparse.Namespace, command: str) -> tuple[Source, Output | None]:
     settings = SourceSettings.pick(vars(args))
-    out = None if args.out is None else Output.checked(args.out, f"graph {command}", [args.source])
+    inputs = [getattr(args, name) for name in ("source", "labels", "teleport") if name in args]
+    out = None if args.out is None else Output.checked(args.out, f"graph {command}", inputs)
     return open_source(args.source, settings), out
 
 

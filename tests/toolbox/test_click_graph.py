@@ -62,6 +62,11 @@ def test_every_table_agrees_with_brute_force(seed):
     assert {row[0]: row[1:4] for row in tuples(tables["multi_topic"])} == mixed
 
 
+def test_queries_with_no_click_give_empty_tables():
+    tables, _ = mine(clicks_of(np.zeros((3, 0), int)), QuerySettings())
+    assert {name: len(table) for name, table in tables.items() if len(table)} == {"queries": 3}
+
+
 def test_inclusion_can_forgive_a_stray_click():
     clicks = clicks_of(np.array([[20, 20, 1], [9, 9, 0]]))
     assert len(mine(clicks, QuerySettings())[0]["specific"]) == 1

@@ -84,3 +84,17 @@ def test_a_core_is_found_across_the_days_of_a_stored_window(spark, cli, tmp_path
     found = json.loads(cli("graph", "cores", *store, "--from", "2024-03-02", "--json").out)
     assert found["cores"] == [{"sites": NAMES[1:5].tolist(), "users": 12}]
     assert cli("graph", "cores", *store, tmp_path / "log.csv").code == 2
+
+    (tmp_path / "out.txt").write_text("person3\n")
+    excluding = ("graph", "cores", *store, "--exclude-users", tmp_path / "out.txt", "--json")
+    assert "needs --key-file" in cli(*excluding).err
+    found = json.loads(cli(*excluding, "--key-file", tmp_path / "key").out)
+    assert found["cores"] == [{"sites": NAMES[:5].tolist(), "users": 11}]
+    assert found["records"]["kept"] == 55
+
+
+@pytest.mark.parametrize("flags", ["--users 2", "--min-users 50"])
+def test_no_core_has_fewer_than_min_users(flags, cli, tmp_path):
+    outcome = cli("graph", "cores", write_log(tmp_path / "log.csv", np.ones((12, 5))), *flags.split())
+    assert (outcome.code, outcome.out) == (2, "")
+    assert "is below --min-users" in outcome.err

@@ -98,6 +98,28 @@ def test_a_results_influence_and_communities(answer, result, tmp_path):
         assert len(pd.read_csv(tmp_path / "out/clusters.csv")) == 20
 
 
+def test_communities_outside_the_largest_component_are_not_listed(answer, result):
+    ranks = load(result).communities.groupby("rank")["site"].agg(set)
+    (found,) = answer("cluster", result, "--by", "affinity", "--largest-component")["clusters"]
+    assert set(found["sites"]) == ranks[found["cluster"]]
+
+
+def test_a_result_with_no_edge_says_what_to_try(cli, tmp_path):
+    apart = sparse.csr_array(np.eye(3, dtype=np.int32).repeat(10, axis=0))
+    counts, method = count_matrix(apart, np.array(["a.com", "b.com", "c.com"], dtype=object)), MethodSettings()
+    publish(locate(tmp_path / "apart"), result_files(counts, find_communities(counts, method), method, {}))
+    for command in ("stats", "rank", "cluster"):
+        outcome = cli("graph", command, tmp_path / "apart")
+        assert outcome.code == 3
+        assert "lower --tau" in outcome.err
+
+
+def test_out_never_replaces_the_labels(cli, karate, tmp_path):
+    arguments = ("graph", "cluster", karate, "--out", tmp_path / "out")
+    assert cli(*arguments).code == 0
+    assert "holds the input" in cli(*arguments, "--labels", tmp_path / "out/clusters.csv").err
+
+
 def test_out_never_replaces_a_result(cli, result, karate):
     assert cli("graph", "rank", karate, "--out", result).code == 4
     assert cli("graph", "stats", result, "--out", result).code == 4
@@ -125,7 +147,8 @@ def test_wrong_usage(arguments, message, cli, karate):
 @pytest.mark.parametrize("command", ["graph stats edges.csv", "queries log.csv --out out"])
 def test_without_the_extra_a_command_says_what_to_install(command, tmp_path):
     program = (
-        "import sys; sys.modules.update(dict.fromkeys(['networkit', 'networkx', 'powerlaw', 'matplotlib']));"
+        "import sys; extra = 'networkit networkx powerlaw matplotlib threadpoolctl';"
+        "sys.modules.update(dict.fromkeys(extra.split()));"
         "from affinity.cli.main import main; sys.exit(main())"
     )
     done = subprocess.run(

@@ -63,6 +63,19 @@ def test_planted_groups_are_found_and_nothing_private_is_written(spark, cli, tmp
     assert not any(word in text for text in written for word in ("person1", "hidden"))
 
 
+def test_a_table_with_usual_headings_whose_clicks_are_bare_paths(spark, cli, tmp_path):
+    log, out = search_log(), tmp_path / "out"
+    log["ClickURL"] = log["ClickURL"].str.removeprefix("https:/")
+    log["URL"] = "https://search.example.com/"
+    spark.createDataFrame(log).coalesce(1).createOrReplaceTempView("searches")
+    outcome = cli("queries", "--table", "searches", "--out", out)
+    assert outcome.code == 0, outcome.err
+    assert pd.read_parquet(out / "queries.parquet")["cluster"].nunique() == len(TOPICS) + 1
+    assert pd.read_parquet(out / "multi_topic.parquet")[["site", "topics"]].to_numpy().tolist() == [["", 3]]
+    assert "--url-column" in cli("queries", "--table", "searches", "--out", out, "--url-column", "page").err
+    assert cli("queries", "--out", out).code == 2
+
+
 def test_a_log_with_only_rare_queries_is_refused(spark, cli, tmp_path):
     search_log().to_csv(tmp_path / "log.csv", index=False)
     outcome = cli("queries", tmp_path / "log.csv", "--out", tmp_path / "out", "--min-users", 500)

@@ -21,7 +21,7 @@ class Clicks:
     queries: np.ndarray  # in order of their text
     users: np.ndarray  # of each query
     matrix: sparse.csr_array  # clicks, queries by URLs
-    url_sites: np.ndarray  # each URL's site, or None if too few people clicked it
+    url_sites: np.ndarray  # each URL's site, or empty if it has none or too few people clicked it
     url_users: np.ndarray  # 0 if too few
 
 

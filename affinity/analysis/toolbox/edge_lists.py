@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from affinity.analysis.toolbox.files import Table, gml_names, read_table_or_gml
+from affinity.analysis.toolbox.files import TOP_ROWS, Table, gml_names, read_table_or_gml
 from affinity.analysis.toolbox.network import Network, from_edges
 from affinity.analysis.wording import plural
 from affinity.errors import InputError
@@ -36,7 +36,7 @@ def read_network(path: str, encoding: str = "utf-8") -> Network:
         source, target = np.array([(number[u], number[v]) for u, v in found.edges()], int).reshape(-1, 2).T
     network = from_edges(np.array(names, dtype=object), source, target, directed)
     if dropped := len(source) - network.edges:
-        log.info("%s: left out %s that repeat or link a site to itself", path, plural(dropped, "edge"))
+        log.info("%s: left out %s", path, plural(dropped, "repeated edge or loop", "repeated edges or loops"))
     return network
 
 
@@ -66,21 +66,41 @@ def _header(table: Table) -> tuple[int | None, list[int]]:
     for number, row in enumerate(rows):
         found = [[at for at, cell in enumerate(row) if role.fullmatch(plain(cell))] for role in (SOURCE, TARGET)]
         if all(found):
-            return number, [found[0][0], found[1][0]]
+            positions = [found[0][0], found[1][0]]
+            _check_no_edge_above(table, number, positions)
+            return number, positions
     number = next((number for number, row in enumerate(rows) if row[0] and row[1]), 0)
     first, below = rows[number][:2], pa.concat_arrays([column[number + 1 :] for column in table.columns[:2]])
     if not len(below) or pc.any(pc.is_in(below, pa.array(first, below.type))).as_py():
         return None, [0, 1]
     if all(NUMBERED.fullmatch(plain(cell)) and "." not in cell for cell in first) and not any(
-        NUMBERED.fullmatch(plain(cell)) or re.fullmatch(rf"{THING}+\d+", plain(cell)) for cell in below[:30].to_pylist()
+        NUMBERED.fullmatch(plain(cell)) or re.fullmatch(rf"{THING}+\d+", plain(cell))
+        for cell in below[:TOP_ROWS].to_pylist()
     ):
         return number, [0, 1]
-    if all(map(WORDS.fullmatch, first)):
+    if all(map(WORDS.fullmatch, first)) or _stands_out(first, below[:TOP_ROWS].to_pylist()):
         raise InputError(
             f"{table.name}, line {table.lines[number]:,}: this could be a header or an edge, since its two names occur "
             "nowhere else. Give the file a header that names the columns source and target."
         )
     return None, [0, 1]
+
+
+def _stands_out(first: list[str], below: list[str]) -> bool:
+    """As `V1,V2` or `x,y` does above hosts or numbers."""
+    return any(all(map(kind, below)) and not any(map(kind, first)) for kind in (HOST.fullmatch, str.isdecimal))
+
+
+def _check_no_edge_above(table: Table, header: int, positions: list[int]) -> None:
+    """Rows above a header are dropped as a title, which must not befall edges."""
+    ends = [table.columns[position] for position in positions]
+    below = pa.concat_arrays([column[header + 1 :] for column in ends])
+    for number, cells in enumerate(zip(*(column[:header].to_pylist() for column in ends), strict=True)):
+        if all(cells) and (all(map(HOST.fullmatch, cells)) or pc.any(pc.is_in(below, pa.array(cells))).as_py()):
+            raise InputError(
+                f"{table.name}, line {table.lines[number]:,}: this looks like an edge, but line "
+                f"{table.lines[header]:,} looks like the header. Put a source,target header on the first line."
+            )
 
 
 def _with_hosts_merged(names: list[str]) -> list[str]:

@@ -21,11 +21,11 @@ def cluster(
     """Clusters with their sites, the best linked first. The whole's cut ratio is that of its worst cluster."""
     network = source.network
     degree = np.diff(network.undirected.links.indptr)
-    if settings.by == "affinity":
-        communities = _own_communities(source)
-    else:
-        communities = membership(_clusters(network, settings))
-        communities = communities[np.flatnonzero(communities @ degree)]  # a site with no edge is no cluster
+    communities = _own_communities(source) if settings.by == "affinity" else membership(_clusters(network, settings))
+    # A site with no edge is no cluster, and neither is a community outside --largest-component.
+    kept = np.flatnonzero(communities @ degree)
+    numbers = 1 + (kept if settings.by == "affinity" else np.arange(len(kept)))  # a community keeps its rank
+    communities = communities[kept]
     ratios = cut_ratios(network, communities)
     return {
         "by": settings.by,
@@ -43,7 +43,7 @@ def cluster(
                 "cut_ratio": float(ratio),
                 "sites": network.names[sites[np.lexsort((sites, -degree[sites]))]].tolist(),
             }
-            for number, (sites, ratio) in enumerate(zip(rows(communities), ratios, strict=True), start=1)
+            for number, sites, ratio in zip(numbers.tolist(), rows(communities), ratios, strict=True)
         ],
     }
 

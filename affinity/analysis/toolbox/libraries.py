@@ -11,7 +11,7 @@ from scipy import sparse
 from affinity.analysis.toolbox.network import Network
 from affinity.errors import SetupError
 
-EXTRA = ("matplotlib", "networkit", "networkx", "powerlaw")
+EXTRA = ("matplotlib", "networkit", "networkx", "powerlaw", "threadpoolctl")
 
 
 def require_extra() -> None:

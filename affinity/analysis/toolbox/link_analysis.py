@@ -1,4 +1,8 @@
-"""Scores that flow along links: prestige, PageRank, HITS, SALSA and co-citation. Each gives one number a site."""
+"""Scores that flow along links: prestige, PageRank, HITS, SALSA and co-citation. Each gives one number a site.
+
+The libraries' own versions fall short. NetworKit's PageRank takes no teleport list, and its eigenvector is wrong on a
+bipartite graph. The HITS of NetworkX and of scikit-network changes from call to call where eigenvalues tie.
+"""
 
 from collections.abc import Callable
 
@@ -74,9 +78,7 @@ def cocitation(network: Network, site: int) -> np.ndarray:
 def _settle(
     network: Network, step: Callable[[np.ndarray], np.ndarray], name: str, instead: str, start: np.ndarray | None = None
 ) -> np.ndarray:
-    """The tutorial's iteration. Where eigenvalues tie, as for two like communities, a library solver would return
-    any mix of their vectors; this returns the one that the start defines.
-    """
+    """The tutorial's iteration. Where eigenvalues tie, as for two like communities, the start decides the mix."""
     scores = np.ones(network.size) if start is None else start
     rounds = min(MOST_ROUNDS, max(1_000, MOST_STEPS // (network.links.nnz + 5 * network.size)))
     for _ in range(rounds):

@@ -5,7 +5,6 @@
 3. Users by URLs gives the URLs that enough people clicked. Only these are ever listed, and by their host alone.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,6 +20,7 @@ from scipy import sparse
 from affinity.analysis.toolbox.blocks import requests_to
 from affinity.analysis.toolbox.click_graph import Clicks
 from affinity.analysis.toolbox.query_text import is_shown, normalise
+from affinity.analysis.toolbox.search_columns import find_columns, speaking_of
 from affinity.analysis.toolbox.settings import QuerySettings, SearchLogSettings
 from affinity.counting.audiences import MAX_SITES, SiteTotals, top_sites
 from affinity.counting.hashing import hash_text
@@ -29,19 +29,11 @@ from affinity.counting.scan import Scan, scan_logs
 from affinity.counting.settings import CountSettings
 from affinity.counting.visits import Visits
 from affinity.errors import InputError, LimitError
-from affinity.logs.columns import USUAL_NAMES
-from affinity.logs.layout import sniff
 from affinity.logs.settings import ReadSettings
 from affinity.logs.sites import sites_of
 from affinity.progress import log
 from affinity.storage.inputs import InputFile
-from affinity.storage.location import locate
 
-USUAL_COLUMNS = {
-    "user": ["user", "anon_id", "cookie", *" ".join(USUAL_NAMES["user"][1:]).split()],
-    "query": ["query", "search_query", "query_text", "search_term", "search", "keywords", "q"],
-    "url": ["url", "click_url", "clicked_url", "click", "result_url"],
-}
 MOST_CLICKED_PAIRS = 50_000_000  # of a query and a URL, that the driver takes
 
 
@@ -50,11 +42,11 @@ def read_clicks(
 ) -> tuple[Clicks, dict[str, Any]]:
     """The clicks, and what a manifest should say of the log. With no `files`, read the table that `reading` names."""
     common = ReadSettings.pick(vars(reading) | {"level": "raw"})
-    columns = {role: _column(role, getattr(reading, f"{role}_column"), files, common) for role in USUAL_COLUMNS}
+    columns = find_columns(files, reading, common)
 
     @contextmanager
     def scanned(user: str, site: str) -> Iterator[Scan]:
-        with _speaking_of(user, site):
+        with speaking_of(user, site):
             scan = scan_logs(files, replace(common, user_column=columns[user], host_column=columns[site]))
         with scan, watching(scan.visits.context):
             yield scan
@@ -82,34 +74,6 @@ def read_clicks(
     skipped = {reason.replace("host", "query"): count for reason, count in records["skipped"].items()}
     skipped["rare_or_withheld_query"] = records["kept"] - kept
     return clicks, {"records": records | {"kept": kept, "skipped": skipped}, "columns": columns, "inputs": inputs}
-
-
-def _column(role: str, given: str | None, files: Sequence[InputFile] | None, common: ReadSettings) -> str:
-    """The first of the usual names that the log has."""
-    names = [given] if given else USUAL_COLUMNS[role]
-    if files is None:
-        return names[0]
-    location, refusals = locate(files[0].uri), []
-    with location.open() as stream, _speaking_of(role, role):
-        for name in names:
-            try:
-                sniff(str(location), stream, replace(common, user_column=name, host_column=name))
-            except InputError as refusal:
-                refusals.append(refusal)
-            else:
-                return name
-        raise refusals[0]
-
-
-@contextmanager
-def _speaking_of(user: str, site: str) -> Iterator[None]:
-    """The readers' messages speak of users and hosts. Name the columns that stand in for them."""
-    try:
-        yield
-    except InputError as error:
-        roles = {"user": user, "host": site}
-        text = re.sub(r"(?<=--|e |o_)(user|host)(?=-column|\)|,|\.| and )", lambda found: roles[found[1]], str(error))
-        raise InputError(re.sub(r"(--\w+-column|the \w+) and \1\b", r"\1", text)) from None
 
 
 def _normalised(block: Visits) -> Visits:
@@ -156,9 +120,10 @@ def _clicked(block: Visits, queries: pa.Array) -> tuple[np.ndarray, sparse.csr_a
 
 
 def _named(hashes: np.ndarray, urls: SiteTotals) -> tuple[np.ndarray, np.ndarray]:
-    """For each hash, the host and the users of its URL, if that is among `urls`."""
-    sites, users = np.full(len(hashes), None), np.zeros(len(hashes), np.int64)
+    """For each hash, the host and the users of its URL, if that is among `urls`. A bare path or an id has no host."""
+    sites, users = np.full(len(hashes), "", object), np.zeros(len(hashes), np.int64)
     _, ours, theirs = np.intersect1d(hashes, hash_text(urls.names), return_indices=True)
-    sites[ours] = sites_of(urls.names.take(theirs).to_pylist(), "host", private_suffixes=False)
+    hosts = sites_of(urls.names.take(theirs).to_pylist(), "host", private_suffixes=False)
+    sites[ours] = [host or "" for host in hosts]
     users[ours] = urls.users[theirs]
     return sites, users

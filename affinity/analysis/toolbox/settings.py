@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from affinity.counting.settings import CountSettings
+from affinity.errors import UsageError
 from affinity.logs.settings import ReadSettings, encoding
 from affinity.settings import Settings, one_of, setting, share, switch, text, whole_number, word_or
 
@@ -86,10 +87,18 @@ class CoreSettings(Settings):
         "leave out sites with more users; auto leaves out none unless the search could not finish with them",
         "N",
     )
-    min_users: int = setting(CountSettings.min_users, whole_number(), "never name a site with fewer users", "N")
+    min_users: int = setting(CountSettings.min_users, whole_number(), "never list a core with fewer users", "N")
     max_sites_per_user: int = setting(
         CountSettings.max_sites_per_user, whole_number(), "leave out users with more sites, such as crawlers", "N"
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.users < self.min_users:
+            raise UsageError(
+                f"--users {self.users} is below --min-users {self.min_users}, and a core shows all the sites that its "
+                "users share. Raise --users, or lower --min-users."
+            )
 
 
 def _as_for_logs(name: str) -> Any:

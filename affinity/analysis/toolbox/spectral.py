@@ -6,7 +6,6 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import lobpcg
-from threadpoolctl import threadpool_limits
 
 from affinity.analysis.toolbox.network import Network, by_falling_size
 from affinity.errors import LimitError
@@ -42,6 +41,8 @@ def fiedler_vector(component: Network, regularize: bool = False, seed: int = 0) 
     With uneven degrees it often singles out a few dangling sites. `regularize` prevents that: A is divided on both
     sides by the root of (degree + mean degree), and L is I minus that (Qin and Rohe 2013).
     """
+    from threadpoolctl import threadpool_limits
+
     if component.size > MOST_SITES or component.edges > MOST_EDGES:
         raise LimitError(
             f"Spectral partition takes a component of up to {MOST_SITES:,} sites and {MOST_EDGES:,} edges, and this "
