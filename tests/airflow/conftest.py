@@ -11,6 +11,12 @@ AIRFLOW_BIN = BUILD / "airflow/bin"
 
 
 @pytest.fixture(scope="session")
+def node_managers():
+    """Each one takes a while to unpack the archive, and these jobs have one executor."""
+    return 1
+
+
+@pytest.fixture(scope="session")
 def airflow_settings(cluster, archive, packed_python, tmp_path_factory):  # noqa: F811
     """The environment of a new Airflow installation, with its database made."""
     home = tmp_path_factory.mktemp("airflow")

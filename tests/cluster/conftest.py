@@ -13,8 +13,13 @@ from tests.cluster.jobs import upload
 
 
 @pytest.fixture(scope="session")
-def cluster():
-    with running_cluster() as running, pytest.MonkeyPatch.context() as patch:
+def node_managers():
+    return 2
+
+
+@pytest.fixture(scope="session")
+def cluster(node_managers):
+    with running_cluster(node_managers=node_managers) as running, pytest.MonkeyPatch.context() as patch:
         # Only the user: in this process bare paths stay local, for the results to compare with.
         patch.setenv("HADOOP_USER_NAME", USER)
         yield running

@@ -87,8 +87,8 @@ class Cluster:
         self._write_site("core", {"fs.defaultFS": self.root})
         self._write_site("hdfs", {"dfs.replication": replication})
 
-    def start_yarn(self):
-        self.yarn = self.jvm.org.apache.hadoop.yarn.server.MiniYARNCluster("yarn", 2, 1, 1)
+    def start_yarn(self, node_managers):
+        self.yarn = self.jvm.org.apache.hadoop.yarn.server.MiniYARNCluster("yarn", node_managers, 1, 1)
         self.yarn.init(self.settings)
         self.yarn.start()
         live = self.yarn.getConfig()
@@ -126,7 +126,7 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster(replication=2, yarn=True):
+def running_cluster(replication=2, yarn=True, node_managers=2):
     jars = server_jars()
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="affinity-cluster-")))
@@ -157,7 +157,7 @@ def running_cluster(replication=2, yarn=True):
         try:
             cluster = Cluster(folder, process, gateway, replication)
             if yarn:
-                cluster.start_yarn()
+                cluster.start_yarn(node_managers)
         except Py4JJavaError as error:  # Its text must be fetched while the JVM is alive.
             raise RuntimeError(f"Hadoop did not start: {error}\n{(folder / 'daemons.log').read_text()}") from None
         yield cluster
