@@ -34,8 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     # The other graph commands should not wait for PySpark to be imported.
-    from affinity.analysis.toolbox.stored_visits import stored_visits
     from affinity.analysis.toolbox.trawling import trawl
+    from affinity.cli.graph_store import stored_visits
     from affinity.counting.scan import scan_logs
 
     settings, limit = CoreSettings.pick(vars(args)), limit_of(args)

@@ -1,4 +1,4 @@
-"""The visits of a window of stored days, to be trawled."""
+"""`affinity graph cores --store`: the visits of a window of stored days."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
