@@ -7,20 +7,20 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from affinity.errors import InputError
+from affinity.errors import InputError, UsageError
 from affinity.logs import arrays
 from affinity.logs.lists import excluded_users, merged_sites
 from affinity.logs.records import SKIPPED, Records
 from affinity.logs.rows import Rows
 from affinity.logs.settings import ReadSettings
-from affinity.logs.sites import shared_table
+from affinity.logs.sites import parts_of_sites, shared_table
 from affinity.logs.sizes import UNREADABLE, parse_sizes
 from affinity.logs.tally import Skip, Tally
 from affinity.logs.times import NO_DAY, parse_days, why_unreadable
 from affinity.logs.users import clean_users
 
 NOT_UTF8 = "a user or host is not UTF-8 text (see --encoding)"
-NOT_A_SIZE = "the size is not a whole number of bytes (see --bytes-column)"
+NOT_A_SIZE = "the size is not a whole number of bytes (give another --bytes-column, or none)"
 
 
 class Cleaner:
@@ -38,7 +38,10 @@ class Cleaner:
     ) -> None:
         self.settings, self.by_day, self.requests_column = settings, by_day, requests_column
         self.needs_time = bool(by_day or settings.from_ or settings.to)
-        self._merged = frozenset(merged_sites(settings, read_file).items())
+        merged = merged_sites(settings, read_file)
+        if requests_column and (parts := parts_of_sites(list(merged), settings.level, settings.private_suffixes)):
+            raise UsageError(f"The store keeps whole domains, and {parts[0]} is part of one. List its domain instead.")
+        self._merged = frozenset(merged.items())
         self._excluded_users = arrays.texts(excluded_users(settings, read_file))
 
     def wanted(self, name: str, columns: dict[str, str], tally: Tally) -> dict[str, str]:
@@ -86,9 +89,10 @@ class Cleaner:
 
     def _days(self, values: dict[str, pa.Array], faults: list[tuple[np.ndarray, str]]) -> np.ndarray:
         first, *others = (values[role] for role in ("time", "date") if role in values)
-        days = parse_days(first, self.settings.timezone)
+        days = parse_days(first, self.settings.timezone, self.settings.date_order)
         if others and (days == NO_DAY).any():
-            days = np.where(days == NO_DAY, parse_days(others[0], self.settings.timezone), days)
+            dates = parse_days(others[0], self.settings.timezone, self.settings.date_order)
+            days = np.where(days == NO_DAY, dates, days)
         if (unknown := days == NO_DAY).any():
             faults.append((unknown, why_unreadable([first, *others][-1].slice(int(unknown.argmax()), 1))))
         return days

@@ -20,15 +20,30 @@ USUAL_NAMES: Names = {
         "uid ip ip_address",
     ),
     "host": (
+        "x-host-header host_header",  # beside it, CloudFront's `host` is the distribution's own name
         "host",
         "host_name http_host request_host client_request_host cs-host server_name sni",
-        "domain domain_name site website",
-        "url request_url uri",
+        "domain domain_name site website url.domain",
+        "url request_url uri url.full url.original",
     ),
-    "time": ("timestamp", "time", "ts", "datetime", "event_time start_time request_time edge_start_timestamp epoch"),
+    "time": (
+        "timestamp",
+        "time",
+        "ts",
+        "datetime",
+        "time_iso8601",
+        "time_local",
+        "event_time start_time request_time edge_start_timestamp epoch",
+    ),
     "date": ("date", "day", "dt", "ds", "event_date log_date"),
     "bytes": ("bytes", "response_bytes bytes_sent body_bytes_sent sc-bytes edge_response_bytes response_size", "size"),
 }
+NO_COLUMN = "none"  # for --bytes-column
+# Splunk, Logstash and Beats add these, and a `host` that names the machine that wrote the log.
+SHIPPER_MARKS = {"sourcetype", "_raw", "@timestamp", "@version"}
+SHIPPER_HOSTS = {"host", "hostname"}
+# An e-mail address, a URL, an IP address or a phone number: a value, and never the name of a column.
+PERSONAL = re.compile(r"\w@\w|://|\d+(?:\.\d+){3}|\d{10}")
 
 
 def plain(name: str) -> str:
@@ -53,11 +68,13 @@ def choose_columns(
 ) -> dict[str, str]:
     """Role to field. `date` stands in where `time` has no day. With `numbered`, a flag may give a position."""
     check_width(name, len(fields))
-    fields = [*fields, *(key for key in partition_values(name) if plain(key) not in map(plain, fields))]
+    partitions = list(partition_values(name))
     columns = {}
     for role in USUAL_NAMES:
         flag = settings.column(role)
-        found = candidates(role, fields, flag, usual)
+        found = candidates(role, fields, flag, usual) or candidates(role, partitions, flag, usual)
+        if role == "host" and not flag and usual is USUAL_NAMES:
+            found += _rivals_of_shipper(found, fields)
         if not found and numbered and flag and flag.isdecimal() and 0 < int(flag) <= len(fields):
             found = [fields[int(flag) - 1]]
         if len(found) == 1:
@@ -65,8 +82,9 @@ def choose_columns(
         elif found and (flag or role in REQUIRED):
             advice = "Rename one, or give its position" if len(set(found)) == 1 else "Choose one"
             raise InputError(f"{name}: the {role} could be in {' or '.join(found)}. {advice} with --{role}-column.")
-        elif flag:
-            raise InputError(f"{name} has no column '{flag}' for --{role}-column. It has: {_listed(fields)}.")
+        elif flag and (role, flag) != ("bytes", NO_COLUMN):
+            has = _listed([*fields, *partitions])
+            raise InputError(f"{name} has no column '{flag}' for --{role}-column. It has: {has}.")
     if missing := [role for role in REQUIRED if role not in columns]:
         flags = " and ".join(f"--{role}-column" for role in missing)
         raise InputError(
@@ -75,6 +93,12 @@ def choose_columns(
     if settings.time_column:
         columns.pop("date", None)
     return columns
+
+
+def _rivals_of_shipper(found: list[str], fields: Sequence[str]) -> list[str]:
+    if len(found) != 1 or plain(found[0]) not in SHIPPER_HOSTS or SHIPPER_MARKS.isdisjoint(fields):
+        return []
+    return candidates("host", [field for field in fields if plain(field) not in SHIPPER_HOSTS], None)
 
 
 def check_width(name: str, width: int) -> None:
@@ -92,5 +116,7 @@ def partition_values(name: str) -> dict[str, str]:
 
 
 def _listed(fields: Sequence[str]) -> str:
-    shown = ", ".join(field[:40] for field in fields[:MAX_LISTED] if field)
-    return shown + (f" and {len(fields) - MAX_LISTED:,} more" if len(fields) > MAX_LISTED else "")
+    """The keys of a JSON object may be data."""
+    named = [field for field in fields if field]
+    shown = [field[:40] for field in named if not PERSONAL.search(field)][:MAX_LISTED]
+    return ", ".join(shown) + (f" and {len(named) - len(shown):,} more" if len(named) > len(shown) else "")

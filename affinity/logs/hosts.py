@@ -10,7 +10,7 @@ from affinity.logs.arrays import cut, matches, replace_where, select, text_bytes
 from affinity.logs.tally import Skip
 
 MAX_NAME_LENGTH = 253
-NULL_SPELLINGS = ("", "-", "\\N", "NULL", "null")
+NULL_SPELLINGS = ("", "-", "\\N", "NULL", "Null", "null", "None", "NaN", "nan", "NA", "N/A", "n/a", "#N/A")
 NAME = r"(?:[a-z0-9_-]+\.)+[a-z][a-z0-9-]*"
 IPV4 = r"[0-9]+(?:\.[0-9]+){3}"
 # The usual spellings are settled in bulk. `host_name` knows them all.

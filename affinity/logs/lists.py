@@ -10,6 +10,7 @@ from affinity.logs.columns import USUAL_NAMES, plain
 from affinity.logs.settings import ReadSettings
 from affinity.logs.sites import sites_of
 from affinity.logs.text import encoding_of
+from affinity.logs.users import ROUNDED, rounded_ids
 
 ALIAS_HEADINGS = {"alias", "aliases", "from", "old", "source"}
 HEADINGS = {plain(name) for role in ("user", "host") for rank in USUAL_NAMES[role] for name in rank.split()}
@@ -17,6 +18,7 @@ HEADINGS |= {f"{heading}s" for heading in HEADINGS} | {"id", "item", "name"}
 TARGET_HEADINGS = {"to", "new", "target", "canonical"}
 SPECIAL = re.compile(r'[,;\t|"]')
 ENTRY = re.compile(r"(?!id\.)\S*[.@]\S+|\d{5,}")  # a host, an address or a number, and so no heading
+REMARK = re.compile(r'\s+#\s[^"]*$')
 TITLE_ROWS = 10
 ReadFile = Callable[[str], bytes]
 Row = tuple[int, list[str]]
@@ -24,7 +26,10 @@ Row = tuple[int, list[str]]
 
 def parse_list(name: str, data: bytes) -> list[str]:
     """The entries of a one-column file, less its title, heading, blank lines and # comments."""
-    return [cells[0] for _, cells in _table(name, data, width=1)]
+    entries = [cells[0] for _, cells in _table(name, data, width=1)]
+    if any(map(re.compile(ROUNDED).match, entries)):
+        raise rounded_ids(name)
+    return entries
 
 
 def excluded_users(settings: ReadSettings, read_file: ReadFile) -> list[str]:
@@ -50,7 +55,7 @@ def _excluded_sites(given: str, read_file: ReadFile, settings: ReadSettings) -> 
         if re.search(r"(?i)^[./~]|^(?!http)\w+://|\.(txt|csv|tsv|lst|list)$", given):
             raise
         entries = [entry for entry in given.split(",") if entry.strip()]
-        sites = sites_of(entries, settings.level, settings.private_suffixes)
+        sites = _listed_names(entries, settings)
         if None in sites:
             raise UsageError(f"--exclude-sites: '{entries[sites.index(None)]}' is neither a file nor a site.") from None
         return list(filter(None, sites))
@@ -78,11 +83,21 @@ def _aliases(name: str, data: bytes, settings: ReadSettings) -> dict[str, str]:
 
 
 def _sites(name: str, rows: Sequence[Row], settings: ReadSettings) -> list[str]:
-    entries = [cells[0] if settings.level == "raw" else cells[0].lstrip("*.") for _, cells in rows]
-    sites = sites_of(entries, settings.level, settings.private_suffixes)
+    sites = _listed_names([cells[0] for _, cells in rows], settings)
     if None in sites:
         raise InputError(f"{name}, line {rows[sites.index(None)][0]}: expected a site, such as example.com.")
     return list(filter(None, sites))
+
+
+def _listed_names(entries: list[str], settings: ReadSettings) -> list[str | None]:
+    """A blocklist's ads.example.com is not all of example.com, whereas www.example.com is."""
+    if settings.level == "raw":
+        return sites_of(entries, "raw", False)
+    hosts = sites_of([entry.strip().lstrip("*.") for entry in entries], "host", False)
+    if settings.level == "host":
+        return hosts
+    sites = sites_of([host or "" for host in hosts], "domain", settings.private_suffixes)
+    return [site if host == f"www.{site}" else host for host, site in zip(hosts, sites, strict=True)]
 
 
 def _table(name: str, data: bytes, width: int) -> list[Row]:
@@ -103,6 +118,8 @@ def _table(name: str, data: bytes, width: int) -> list[Row]:
 
 
 def _cells(name: str, number: int, line: str) -> list[str]:
+    if "#" in line:
+        line = REMARK.sub("", line)
     if not SPECIAL.search(line):
         return [line.strip()]
     separator = re.search(r"[,;\t|]", re.sub(r'"[^"]*"', "", line))

@@ -63,7 +63,7 @@ class Objects:
         """For each sound line, the text at the first of `paths` that it has: empty for none, null or a container."""
         starts, ends = self.lines.starts.copy(), self.lines.starts.copy()
         quoted = np.zeros(len(starts), bool)
-        for path in paths:
+        for path in dict.fromkeys(spelled for name in paths for spelled in (name, json.dumps(name)[1:-1])):
             for keys in self._at_path(path, self._rows >= 0, depth=1):
                 opening = self._block.at(keys.value)
                 rows, is_text = self._rows[keys.bracket], opening == ord('"')

@@ -60,7 +60,7 @@ class ReadSettings(Settings):
     user_column: str | None = setting(None, text, "a name, or a position from 1 (default: the usual one)", "COLUMN")
     host_column: str | None = setting(None, text, "the column of hosts or URLs", "COLUMN")
     time_column: str | None = setting(None, text, "the column of times, read only when days matter", "COLUMN")
-    bytes_column: str | None = setting(None, text, "the column of response sizes, if there is one", "COLUMN")
+    bytes_column: str | None = setting(None, text, "the column of response sizes, or none", "COLUMN")
     level: str = setting(
         "domain", one_of("domain", "host", "raw"), "a site is a registrable domain, a host, or any raw item", "LEVEL"
     )
@@ -68,6 +68,7 @@ class ReadSettings(Settings):
     delimiter: str | None = setting(None, delimiter, "between columns of text (default: from each file)", "TEXT")
     encoding: str = setting("utf-8", encoding, "of text files", "NAME")
     timezone: str = setting("UTC", timezone, "where days begin, and the zone of times with no offset", "ZONE")
+    date_order: str | None = setting(None, one_of("dmy", "mdy"), "dmy or mdy, for dates such as 01/02/2024", "ORDER")
     from_: str | None = setting(None, day, "the first day to keep", "DAY")
     to: str | None = setting(None, day, "the last day to keep", "DAY")
     max_malformed: float = setting(0.01, share, "fail if a larger share of the records cannot be parsed", "SHARE")

@@ -34,6 +34,14 @@ def sites_of(hosts: Sequence[str], level: str, private_suffixes: bool) -> list[s
     return [names[position] if position >= 0 else None for position in positions]
 
 
+def parts_of_sites(names: Sequence[str], level: str, private_suffixes: bool) -> list[str]:
+    """Those of `names` that are less than a site, as ads.example.com is when sites are domains."""
+    if level != "domain" or not names:
+        return []
+    sites = sites_of(names, level, private_suffixes)
+    return [name for name, site in zip(names, sites, strict=True) if name != site]
+
+
 @functools.lru_cache(maxsize=1)
 def shared_table(
     level: str, private_suffixes: bool, merged: frozenset[tuple[str, str | None]], thread: int
@@ -43,10 +51,15 @@ def shared_table(
 
 
 class SiteTable:
-    """Numbers sites in the order that they are met. `merged` gives a site's other name, or None to exclude it."""
+    """Numbers sites in the order that they are met.
+
+    `merged` gives the other name of a site or of a part of one, or None to exclude it.
+    """
 
     def __init__(self, level: str, private_suffixes: bool, merged: Mapping[str, str | None] | None = None) -> None:
         self._level, self._private_suffixes, self._merged = level, private_suffixes, merged or {}
+        excluded = [name for name, site in self._merged.items() if site is None and level == "host"]
+        self._with_subdomains = arrays.texts(excluded or parts_of_sites(list(self._merged), level, private_suffixes))
         self._forget()
 
     def positions(self, hosts: pa.Array) -> np.ndarray:
@@ -93,7 +106,18 @@ class SiteTable:
             empty = np.diff(arrays.text_bytes(items)[1]) == 0
             return np.where(empty, Skip.NO_HOST, 0), arrays.select(items, ~empty)
         reasons, names = host_names(hosts)
-        return reasons, registrable_domains(names, self._private_suffixes) if self._level == "domain" else names
+        sites = registrable_domains(names, self._private_suffixes) if self._level == "domain" else names
+        return reasons, self._as_listed(names, sites) if len(self._with_subdomains) else sites
+
+    def _as_listed(self, names: pa.Array, sites: pa.Array) -> pa.Array:
+        """In place of its site, the longest listed name that each host is, or is under."""
+        left = np.ones(len(names), bool)
+        while left.any():
+            listed = left & arrays.is_in(names, self._with_subdomains)
+            sites = pc.if_else(arrays.to_arrow(listed), names, sites)
+            left &= ~listed & arrays.to_numpy(pc.match_substring(names, "."))
+            names = pc.replace_substring_regex(names, r"^[^.]*\.", "", max_replacements=1)
+        return sites
 
     def _number(self, sites: list[str]) -> np.ndarray:
         merged = list(map(self._merged.get, sites, sites))

@@ -18,26 +18,32 @@ QUARTER_HOUR = 900  # clocks change only on one
 # Epoch times are believed from 1973 to 2128. Within that range, the size of a number tells its unit.
 EARLIEST, LATEST = 10**8, 5 * 10**9
 MONTHS = arrays.texts(["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"])
-YEAR, MONTH_NAME, DAY = r"(?P<year>\d{4})", r"(?P<name>[a-z]{3})[a-z]*\.?", r"(?P<day>\d\d?)"
+YEAR, MONTH, DAY = r"(?P<year>\d{4})", r"(?P<month>\d\d?)", r"(?P<day>\d\d?)"
+MONTH_NAME = r"(?P<name>[a-z]{3})[a-z]*\.?"
 CLOCK = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::[0-6]\d(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
 ZONE = r" ?(?P<zone>z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
 WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 SPELLINGS = (
-    rf"{YEAR}[-/.](?P<month>\d\d?)[-/.]{DAY}(?:[t _]+{CLOCK}{ZONE})?",
+    rf"{YEAR}[-/.]{MONTH}[-/.]{DAY}(?:[t _]+{CLOCK}{ZONE})?",
     rf"\[?{WEEKDAY}{DAY}[-/ ]{MONTH_NAME}[-/ ]{YEAR}(?:[: ]{CLOCK}{ZONE})?\]?",
     rf"{WEEKDAY}{MONTH_NAME} +{DAY},? {YEAR}(?:,? {CLOCK}{ZONE})?",
     rf"{WEEKDAY}{MONTH_NAME} +{DAY} {CLOCK}{ZONE} {YEAR}",
     rf"{YEAR}(?P<month>\d\d)(?P<day>\d\d)[t ]?(?P<hour>\d\d)(?P<minute>\d\d)[0-6]\d(?:\.\d+)?{ZONE}",
 )
+BY_DATE_ORDER = {
+    order: (rf"{first}[-/.]{second}[-/.]{YEAR}(?:,?[t _]+{CLOCK}{ZONE})?",)
+    for order, first, second in (("dmy", DAY, MONTH), ("mdy", MONTH, DAY))
+}
+SCIENTIFIC = r"^\d\.\d{6,}[eE]\+?\d\d?$"  # as Java writes a double; a spreadsheet keeps too few digits
 AMBIGUOUS = r"^\s*\d\d?[-/.]\d\d?[-/.]\d\d"
 
 
-def parse_days(times: pa.Array, timezone: str) -> np.ndarray:
+def parse_days(times: pa.Array, timezone: str, date_order: str | None = None) -> np.ndarray:
     """int32, with NO_DAY for a time that is missing or unreadable."""
     kind = times.type
     if pa.types.is_dictionary(kind):
         positions, distinct = arrays.encode(times)
-        return arrays.spread(parse_days(distinct, timezone), positions, NO_DAY)
+        return arrays.spread(parse_days(distinct, timezone, date_order), positions, NO_DAY)
     if pa.types.is_date(kind):
         return arrays.to_numpy(times.cast(pa.date32(), safe=False).view(pa.int32()), NO_DAY)
     if pa.types.is_timestamp(kind):
@@ -51,13 +57,15 @@ def parse_days(times: pa.Array, timezone: str) -> np.ndarray:
         return _days_of_numbers(np.where(np.abs(numbers) < 9e18, numbers, 0).astype(np.int64), timezone)
     elif pa.types.is_integer(kind):
         return _days_of_numbers(arrays.to_numpy(times).astype(np.int64, copy=False), timezone)
-    return _days_of_text(arrays.as_text(times), timezone)
+    return _days_of_text(arrays.as_text(times), timezone, date_order)
 
 
 def why_unreadable(time: pa.Array) -> str:
     """Of one time that has no day. The value itself is never shown: it may come from the wrong column."""
     if arrays.matches(arrays.as_text(time), AMBIGUOUS).any():
-        return "a date such as 01/02/2024 may begin with the day or the month, so write it as 2024-02-01"
+        return (
+            "a date such as 01/02/2024 may begin with the day or the month, and needs --date-order and a year in full"
+        )
     return "the time is missing, or not an epoch, ISO 8601 or yyyyMMddHHmmss (see --time-column)"
 
 
@@ -85,7 +93,7 @@ def _days_of_numbers(numbers: np.ndarray, timezone: str) -> np.ndarray:
     return days
 
 
-def _days_of_text(times: pa.Array, timezone: str) -> np.ndarray:
+def _days_of_text(times: pa.Array, timezone: str, date_order: str | None) -> np.ndarray:
     days = np.full(len(times), NO_DAY, np.int32)
     numeric = arrays.matches(times, r"^ *(\d{1,18}|[1-8]\d{18})(\.\d*)? *$")
     if numeric.any():
@@ -96,11 +104,11 @@ def _days_of_text(times: pa.Array, timezone: str) -> np.ndarray:
         days[numeric] = _days_of_numbers(arrays.to_numpy(whole.cast(pa.int64())), timezone)
     if not numeric.all():
         positions, distinct = arrays.encode(arrays.select(times, ~numeric))
-        days[~numeric] = arrays.spread(_days_of_dates(distinct, timezone), positions, NO_DAY)
+        days[~numeric] = arrays.spread(_days_of_dates(distinct, timezone, date_order), positions, NO_DAY)
     return days
 
 
-def _days_of_dates(dates: pa.Array, timezone: str) -> np.ndarray:
+def _days_of_dates(dates: pa.Array, timezone: str, date_order: str | None) -> np.ndarray:
     for zone in (None, "UTC"):
         try:
             dates[:1].cast(pa.timestamp("us", zone))  # a cast that fails is slow, so try one value first
@@ -109,13 +117,15 @@ def _days_of_dates(dates: pa.Array, timezone: str) -> np.ndarray:
             continue
     dates = pc.ascii_lower(pc.ascii_trim_whitespace(dates))
     days, left = np.full(len(dates), NO_DAY, np.int32), np.ones(len(dates), bool)
-    for spelling in SPELLINGS:
+    for spelling in (*BY_DATE_ORDER.get(date_order or "", ()), *SPELLINGS):
         fits = left & arrays.matches(dates, f"^{spelling}$")
         if fits.any():
             days[fits] = _days_of_parts(pc.extract_regex(arrays.select(dates, fits), f"^{spelling}$"), timezone)
             left &= ~fits
         if not left.any():
-            break
+            return days
+    scientific = arrays.matches(dates, SCIENTIFIC)
+    days[scientific] = parse_days(arrays.select(dates, scientific).cast(pa.float64()), timezone)
     return days
 
 

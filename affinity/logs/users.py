@@ -12,6 +12,7 @@ from affinity.logs.tally import Skip
 NOBODY = arrays.texts(NULL_SPELLINGS)
 LONGEST_NOBODY = max(map(len, NULL_SPELLINGS))
 BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
+ROUNDED = r"^[0-9][.,][0-9]{1,6}E\+[0-9]{2}$"  # how a spreadsheet saves a long number
 
 
 def clean_users(name: str, users: pa.Array, excluded: pa.Array) -> tuple[pa.Array, np.ndarray | None]:
@@ -28,7 +29,7 @@ def clean_users(name: str, users: pa.Array, excluded: pa.Array) -> tuple[pa.Arra
     if users.type in BINARY_TYPES or pa.types.is_fixed_size_binary(users.type):
         users = users.cast(pa.binary())
     else:
-        users = _trim(_whole_numbers(name, users).cast(pa.string()), reasons)
+        users = _trim(name, _whole_numbers(name, users).cast(pa.string()), reasons)
     if len(excluded):
         reasons[arrays.is_in(users, excluded)] = Skip.EXCLUDED_USER
     short = np.diff(arrays.text_bytes(users)[1]) <= LONGEST_NOBODY
@@ -39,9 +40,22 @@ def clean_users(name: str, users: pa.Array, excluded: pa.Array) -> tuple[pa.Arra
     return users, reasons if reasons.any() else None
 
 
-def _trim(users: pa.Array, reasons: np.ndarray) -> pa.Array:
-    # As signed numbers, both white space and the bytes of other alphabets are small: one pass rules out both.
-    if arrays.text_bytes(users)[0].view(np.int8).min(initial=127) > ord(" "):
+def rounded_ids(name: str) -> InputError:
+    return InputError(
+        f"{name} holds user ids that a spreadsheet has rounded, in the form 1.23E+12, so that many users are one. "
+        "Export it again with that column as text."
+    )
+
+
+def _trim(name: str, users: pa.Array, reasons: np.ndarray) -> pa.Array:
+    # As signed numbers, white space, a plus and the bytes of other alphabets are all small: one pass rules them out.
+    data, offsets = arrays.text_bytes(users)
+    least = data.view(np.int8).min(initial=127)
+    if least <= ord("+"):
+        has_exponent = data.take(offsets[1:] - len("+12"), mode="clip") == ord("+")
+        if arrays.matches(arrays.select(users, has_exponent), ROUNDED).any():
+            raise rounded_ids(name)
+    if least > ord(" "):
         return users
     invalid = arrays.invalid_text(users)
     reasons[invalid] = Skip.MALFORMED

@@ -27,6 +27,7 @@ SPELLINGS = {
     "all quoted": '"user","host","bytes"\n"zoë","a.com","1"\n"007","b.org","2"\n',
     "another order": "bytes,host,user\n1,a.com,zoë\n2,b.org,007\n",
     "joined with cat": CLEAN.replace("007", "user,host,bytes\n007"),
+    "joined with marks": "\ufeff" + CLEAN.replace("007", "\ufeffuser,host,bytes\n007"),
     "UTF-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
 }
 
@@ -106,7 +107,19 @@ def test_what_cannot_be_decided_is_asked(log, settings, message):
         read(log, **settings)
 
 
-@pytest.mark.parametrize("log", ["alice,milk\nbob,tea\n", "alice|7|http://a.com/secret\n", "alice,a.com\n"])
+@pytest.mark.parametrize(
+    "log",
+    [
+        "alice,milk\nbob,tea\n",
+        "alice|7|http://a.com/secret\n",
+        "alice,a.com\n",
+        "alice,milk\nbob,7up\n",
+        "alice,wpad\nbob,a.com\n",
+        "alice,NULL\nbob,12\n",
+        "alice,client,GET\nbob,admin,GET\n",
+        "alice,user,site,http://a.com/\n",
+    ],
+)
 def test_a_first_record_is_never_shown_as_a_header(log):
     with pytest.raises(InputError, match="positions from 1") as refusal:
         read(log)
@@ -118,3 +131,29 @@ def test_limits():
         read("user,host\n" + "x" * (text.MAX_LINE_BYTES + 1) + "\n")
     with pytest.raises(LimitError, match="10,002 columns"):
         read("user,host" + ",c" * 10_000 + "\n")
+
+
+def test_joined_files_with_their_columns_in_another_order_are_refused():
+    with pytest.raises(InputError, match="line 3: a second header"):
+        read("user,host\njo.lee,a.com\nHost,User\nb.org,jo.lee\n")
+
+
+def test_by_position_a_header_of_unusual_names_is_no_record():
+    result = read("who,what,octets\n1,milk,5\n", user_column=1, host_column=2, bytes_column="octets", level="raw")
+    assert (result.visits, result.bytes, result.tally.read) == ([("1", "milk")], [5], 1)
+
+
+def test_a_row_that_may_be_a_record_never_names_the_columns():
+    result = read("alice,wpad\nbob,a.com\n", user_column=1, host_column=2)
+    assert (result.visits, result.tally.columns["user"]) == ([("bob", "a.com")], "1")
+
+
+def test_a_user_agents_semicolons_are_not_the_delimiter():
+    assert read("u|a.com|Moz (a; b; c; d)\n" * 3, user_column=1, host_column=2).sites == {"a.com": 3}
+
+
+def test_a_shippers_own_host_is_not_taken_for_the_site():
+    log = "host,sourcetype,src_ip,url\nproxy.corp.com,squid,10.0.0.1,http://a.com/\n"
+    with pytest.raises(InputError, match="could be in host or url"):
+        read(log)
+    assert read(log.replace("sourcetype", "kind")).sites == {"corp.com": 1}

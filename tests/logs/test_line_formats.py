@@ -136,3 +136,43 @@ def test_json_fields_may_be_nested_numeric_or_escaped():
 def test_a_json_document_is_refused():
     with pytest.raises(InputError, match="one JSON object on each line"):
         read(json.dumps([{"user": "u", "host": "a.com"}], indent=2))
+
+
+def test_a_proxys_virtual_host_gives_way_to_the_request():
+    requests = ("GET http://a.com/ HTTP/1.1", "CONNECT b.org:443 HTTP/1.1", "GET index.html HTTP/1.1")
+    log = "".join(apache("proxy.corp.com:3128 10.0.0.1 - -", request) for request in requests)
+    assert read(log).sites == {"a.com": 1, "b.org": 1, "corp.com": 1}
+
+
+def test_the_client_is_the_first_of_a_forwarded_list():
+    log = apache("a.com 10.0.0.1, 10.9.9.9 - -") + apache("10.0.0.1, 10.9.9.9 - -", "GET http://b.org/ HTTP/1.1")
+    assert read(log).visits == [("10.0.0.1", "a.com"), ("10.0.0.1", "b.org")]
+
+
+def test_apaches_empty_name_is_nobody():
+    assert read(apache('a.com 10.0.0.1 - ""'), user_column=3).skipped == {"no_user": 1}
+
+
+def test_zeek_json_does_not_fall_back_on_a_shippers_host():
+    base = {"ts": 1700000000.5, "id.orig_h": "10.0.0.1", "host": "sensor.corp.com"}
+    assert read(json_lines(base | {"server_name": "a.com"}, base)).sites == {"a.com": 1}
+    assert read(json_lines(base | {"conn_state": "S0"})).skipped == {"no_host": 1}
+
+
+def test_cloudfront_as_json_has_its_own_host_too():
+    log = json_lines({"c-ip": "10.0.0.1", "cs(Host)": "d1.cloudfront.net", "x-host-header": "a.com"})
+    assert read(log).sites == {"a.com": 1}
+
+
+def test_nginxs_request_time_is_a_duration():
+    line = {"remote_addr": "u", "host": "a.com", "request_time": "0.003", "time_iso8601": "2024-01-01T00:00:00+00:00"}
+    assert read(json_lines(line), by_day=True).days == ["2024-01-01"]
+
+
+def test_json_keys_may_be_escaped():
+    assert read(json_lines({"usuário": "u", "host": "a.com"}), user_column="usuário").users == ["u"]
+
+
+def test_json_keys_that_are_data_are_not_listed():
+    with pytest.raises(InputError, match=r"It has: user and 2 more\."):
+        read(json_lines({"user": "u", "seen": {"kim@a.com": 1, "http://a.com/secret": 2}}))

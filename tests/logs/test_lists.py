@@ -4,7 +4,9 @@ import pickle
 import pytest
 
 from affinity.errors import InputError, UsageError
+from affinity.logs.cleaning import Cleaner
 from affinity.logs.lists import parse_list
+from affinity.logs.settings import ReadSettings
 from tests.logs.support import cleaner_for, read
 
 LOG = "user,host\nkim,www.a.com\nkim,b.org\n007,cdn.c.net\n7,d.com\n"
@@ -27,6 +29,7 @@ def saved(tmp_path):
         b"\xef\xbb\xbfUser ID\r\n 007 \r\n\r\nJo Lee\r\n",
         b'Opted out in May,,\n,,\nmsisdn,,\n"007",,\n# since June\n"Jo Lee",,\n',
         b"since;subscriber;why\n2024;007;asked\n;Jo Lee;\n",
+        b"007  # asked in May, by phone\nJo Lee\n",
         "user\n007\nJo Lee\n".encode("utf-16"),
     ],
 )
@@ -95,3 +98,26 @@ def test_excluding_a_site_excludes_its_aliases(saved):
 def test_wrong_aliases_are_refused(saved, aliases, message):
     with pytest.raises(InputError, match=message):
         cleaner_for(aliases=saved(aliases))
+
+
+HOSTS = "user,host\nu,a.com\nu,ads.a.com\nu,eu.ads.a.com\nu,bads.a.com\nu,d1.cdn.net\nu,d2.cdn.net\n"
+
+
+def test_an_entry_for_part_of_a_domain_leaves_the_rest(saved):
+    result = read(HOSTS, exclude_sites="ads.a.com", aliases=saved("d1.cdn.net,a.com\n"))
+    assert (result.sites, result.skipped) == ({"a.com": 3, "cdn.net": 1}, {"excluded_site": 2})
+
+
+def test_an_excluded_host_takes_those_under_it():
+    assert read(HOSTS, exclude_sites="*.cdn.net,ads.a.com", level="host").sites == {"a.com": 1, "bads.a.com": 1}
+
+
+def test_part_of_a_domain_cannot_be_taken_from_stored_domains():
+    settings = ReadSettings(exclude_sites="sites.txt")
+    with pytest.raises(UsageError, match=r"ads\.a\.com is part of one"):
+        Cleaner(settings, lambda _: b"www.b.org\nads.a.com\n", requests_column="requests")
+
+
+def test_a_rounded_opt_out_is_refused():
+    with pytest.raises(InputError, match="spreadsheet has rounded"):
+        parse_list("list", b"msisdn\n8.6138E+12\n")

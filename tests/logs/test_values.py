@@ -129,3 +129,33 @@ def test_all_wrong_settings_are_reported():
     assert len(str(refusal.value).splitlines()) == 5
     with pytest.raises(UsageError, match="is after"):
         ReadSettings(from_="2024-02-01", to="2024-01-01")
+
+
+def test_a_partition_never_outranks_a_column():
+    result = read("client_ip,url\n10.0.0.1,a.com\n", "/logs/user=etl/host=proxy.corp.com/part-0")
+    assert result.visits == [("10.0.0.1", "a.com")]
+
+
+def test_what_other_programs_write_for_nothing_is_nobody():
+    assert read("user,host\nnan,a.com\nNone,a.com\nNA,a.com\nN/A,a.com\nNan,a.com\n").users == ["Nan"]
+
+
+def test_ids_that_a_spreadsheet_has_rounded_are_refused():
+    with pytest.raises(InputError, match="spreadsheet has rounded"):
+        read("user,host\n12,a.com\n8.6138E+12,a.com\n")
+    assert read("user,host\n+8613800138000,a.com\nQxE+12,a.com\n").users == ["+8613800138000", "QxE+12"]
+
+
+def test_the_order_of_a_date_may_be_stated():
+    log = "user,time,host\nu,01/02/2024 10:00,a.com\nu,3.2.2024,a.com\n"
+    assert read(log, by_day=True, date_order="dmy").days == ["2024-02-01", "2024-02-03"]
+    assert read(log, by_day=True, date_order="mdy").days == ["2024-01-02", "2024-03-02"]
+
+
+def test_an_epoch_may_be_a_java_double_but_not_a_rounded_one():
+    assert days(pa.array(["1.709251199123E9", "1.70925E+12"])) == ["2024-02-29", None]
+
+
+def test_sizes_can_be_done_without():
+    assert read("user,host,size\nu,a.com,1.2 KB\n", bytes_column="none").visits == [("u", "a.com")]
+    assert read_table({"user": ["u"], "host": ["a.com"], "size": [[3, 4]]}).visits == [("u", "a.com")]

@@ -9,13 +9,15 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from affinity.errors import InputError
+from affinity.logs import arrays
 from affinity.logs.columns import choose_columns
 from affinity.logs.lines import Lines, Sample, Source, Span, following, numbered_lines
 from affinity.logs.rows import Layout, Rows
 
 FIELDS = ("client", "ident", "user", "time", "request", "status", "bytes", "host")
 USUAL = {"user": ("client",), "host": ("host",), "time": ("time",), "bytes": ("bytes",)}
-LINE = re.compile(r'\S+ \S+ [^\["]+ \[\d\d/\w{3}/\d{4}:[\d:]{8} [+-]\d{4}\] "')
+LINE = re.compile(r'\S+ \S+ (?:[^\["]|"")+ \[\d\d/\w{3}/\d{4}:[\d:]{8} [+-]\d{4}\] "')
+PROXIED = r'^"(CONNECT |[A-Z]+ [a-z]+://)'
 TIME_LENGTH = len("10/Feb/2012:16:42:07 -0500")
 # A web server's log has a few absolute requests too, from scanners that look for open proxies.
 LEAST_SHARE_WITH_HOST = 0.1
@@ -44,7 +46,7 @@ def parse(blocks: Iterable[bytes], layout: Layout, source: Source) -> Iterator[R
     for lines in map(Lines.without_blanks, numbered_lines(blocks)):
         spans, sound = _spans(lines)
         source.reject(lines, sound, "it is not in the combined format")
-        if columns["user"] == "client" and (sound & ~lines.is_dash(spans["user"])).any():
+        if columns["user"] == "client" and (sound & np.less(*spans["user"]) & ~lines.is_dash(spans["user"])).any():
             source.tally.notes.add(NAMES_NOTE)
         values = {
             role: lines.field((spans[name][0][sound], spans[name][1][sound]))
@@ -67,21 +69,29 @@ def _spans(lines: Lines) -> tuple[dict[str, Span], np.ndarray]:
         return [np.minimum(spaces.take(first + step, mode="clip"), lines.ends) for step in range(count)]
 
     one, two, three = next_spaces(lines.starts, 3)
-    has_vhost = (three < time - 2) & ~lines.is_dash((one + 1, two))
-    client = np.where(has_vhost, one + 1, lines.starts), np.where(has_vhost, two, one)
+    # X-Forwarded-For in the client's place is a list, "client, proxy", whose first address is the client.
+    has_vhost = (three < time - 2) & ~lines.is_dash((one + 1, two)) & (at(one - 1) != ord(","))
+    client_end = np.where(has_vhost, two, one)
     ident_end = np.where(has_vhost, three, two)
     method_end, target_end = (np.minimum(space, closes) for space in next_spaces(opens, 2))
     target = np.minimum(method_end + 1, target_end)
     _, status_end, bytes_end = next_spaces(closes, 3)
 
     # A request of "-" never named a host: the virtual host is then only the server's default.
-    from_vhost = has_vhost & (target < target_end)
+    # Where a request names its host, the virtual host is a proxy's own name.
     absolute = (at(target) != ord("/")) & (at(target) != ord("*"))
+    from_vhost = has_vhost & (target < target_end)
+    if (from_vhost & absolute).any():
+        requests = lines.cut((opens[from_vhost & absolute], closes[from_vhost & absolute]))
+        from_vhost[from_vhost & absolute] = ~arrays.matches(requests, PROXIED)
     host_end = np.where(from_vhost, one, np.where(absolute, target_end, target))
     spans = {
-        "client": client,
-        "ident": (client[1] + 1, ident_end),
-        "user": (ident_end + 1, time - 2),
+        "client": (np.where(has_vhost, one + 1, lines.starts), client_end - (at(client_end - 1) == ord(","))),
+        "ident": (client_end + 1, ident_end),
+        "user": (
+            ident_end + 1,
+            np.where(at(ident_end + 1) == ord('"'), ident_end + 1, time - 2),
+        ),  # Apache's "" is none
         "time": (time, opens - 2),
         "request": (target, target_end),
         "status": (closes + 2, status_end),

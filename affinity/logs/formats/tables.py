@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 
 from affinity.errors import InputError
-from affinity.logs.columns import choose_columns
+from affinity.logs.columns import REQUIRED, choose_columns
 from affinity.logs.rows import Layout
 from affinity.logs.settings import ReadSettings
 
@@ -13,11 +13,16 @@ from affinity.logs.settings import ReadSettings
 def describe_schema(name: str, schema: pa.Schema, settings: ReadSettings, format: str = "table") -> Layout:
     """A field of a struct is a column too, named as in `request.host`."""
     leaves = list(_leaves(schema))
-    columns = choose_columns(name, [path for path, _, _ in leaves], settings)
+    nested = {path for path, kind, _ in leaves if pa.types.is_nested(kind)}
+    columns = {
+        role: column
+        for role, column in choose_columns(name, [path for path, _, _ in leaves], settings).items()
+        if column not in nested or role in REQUIRED or settings.column(role)
+    }
     needed = []
     for path, kind, top in leaves:
         for role in [role for role, column in columns.items() if column == path]:
-            if pa.types.is_nested(kind):
+            if path in nested:
                 raise InputError(f"{name}: '{path}' holds {kind}, not one value a row. Give another --{role}-column.")
             needed.append(top)
     return Layout(format, columns, True, tuple(path for path, _, _ in leaves), needed=list(dict.fromkeys(needed)))

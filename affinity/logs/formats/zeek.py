@@ -21,6 +21,7 @@ from affinity.logs.settings import ReadSettings
 HOSTS = ("server_name", "query", "host")
 USUAL = {"user": ("id.orig_h",), "host": HOSTS, "time": ("ts",), "bytes": ("response_body_len",)}
 JSON_LINE = re.compile(r'\s*\{(?=.*"ts" ?:).*"id[._]orig_h" ?:')
+SHIPPED_LINE = re.compile(r'(?=.*"host" ?: ?").*"(server_name|query|conn_state)" ?:')
 
 
 @dataclass
@@ -51,7 +52,11 @@ def describe(sample: Sample) -> Layout:
     if jsonl.recognise(sample):
         # JSON leaves out unset fields, so a sample may show no host.
         fields = jsonl.fields_of(sample)
-        fields += [] if set(HOSTS) & set(fields) else ["host"]
+        if any(map(SHIPPED_LINE.match, sample.lines)) and not sample.settings.host_column:
+            fields = [field for field in fields if field != "host"]
+            fields += [] if set(HOSTS) & set(fields) else ["server_name"]
+        elif "host" not in fields:
+            fields.append("host")
         return Layout("zeek", choose_columns(sample.name, fields, sample.settings, USUAL), True, tuple(fields))
     header = Header()
     if not any(header.update(line[1:]) for line in sample.lines if line.startswith("#")):
@@ -67,7 +72,8 @@ def _parse_json(blocks: Iterable[bytes], layout: Layout, source: Source) -> Iter
     columns, settings = source.wanted(layout.columns), source.cleaner.settings
     paths = {role: [name] for role, name in columns.items() if name in layout.fields}
     # One stream may mix the three logs.
-    paths |= {role: list(USUAL[role]) for role in ("host", "bytes") if not settings.column(role)}
+    mixed = {"host": [name for name in HOSTS if name != "host" or name in layout.fields], "bytes": list(USUAL["bytes"])}
+    paths |= {role: names for role, names in mixed.items() if not settings.column(role)}
     for objects in jsonl.objects_of(blocks, source):
         yield source.rows(objects.lines, {role: objects.values(*names) for role, names in paths.items()}, columns)
 
