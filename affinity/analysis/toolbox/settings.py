@@ -119,6 +119,7 @@ class SearchLogSettings(Settings):
     encoding: str = _as_for_logs("encoding")
     time_column: str | None = _as_for_logs("time_column")
     timezone: str = _as_for_logs("timezone")
+    date_order: str | None = _as_for_logs("date_order")
     from_: str | None = _as_for_logs("from_")
     to: str | None = _as_for_logs("to")
     max_malformed: float = _as_for_logs("max_malformed")
