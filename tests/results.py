@@ -77,8 +77,8 @@ def details_for(counts, level="domain"):
     }
 
 
-def save(folder, counts, findings=None, level="domain", report=False, **settings):
-    method, details = MethodSettings(**settings), details_for(counts, level)
+def save(folder, counts, findings=None, level="domain", report=False, aliases=None, **settings):
+    method, details = MethodSettings(**settings), details_for(counts, level) | {"aliases": aliases or {}}
     findings = findings or find_communities(counts, method)
     page = {"report.html": render(counts, findings, method, details)} if report else {}
     publish(locate(folder), page | result_files(counts, findings, method, details))

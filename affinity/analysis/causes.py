@@ -1,9 +1,10 @@
 """Why two results differ.
 
 Each result's counts are judged again under the other's settings. A change is real if it shows when both periods are
-held to the same settings, either the old or the new. Otherwise it has one of the other causes.
+held to the same settings, either the old or the new, and the ties behind it moved by more than sampling explains.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -11,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from affinity.analysis.matching import Group, Snapshot, jaccard, match
+from affinity.analysis.noise import moved
 from affinity.graph.method import find_communities, lowest_tau
 from affinity.graph.settings import MethodSettings
 from affinity.storage.result import Result
 
 CAUSES = {
     "real": "the audiences changed",
+    "noise": "the counts crossed a threshold, but moved no more than sampling explains",
     "tau": "only tau differs",
     "settings": "only the method's settings differ",
     "top": "a site is analysed in only one of the results",
@@ -24,6 +27,8 @@ CAUSES = {
 }
 # How many times k a community may rank and still count as being there.
 RANKS_BEYOND = 5
+# Among many members, a few ties always move.
+MOVED_SHARE = 0.25
 OLD, NEW = 0, 1
 
 
@@ -35,6 +40,9 @@ class Comparison:
         self.names = list(dict.fromkeys([*old.names, *new.names]))
         number = {name: position for position, name in enumerate(self.names)}
         self.numbers = [np.array([number[name] for name in result.names], np.int64) for result in self.results]
+        self._own_numbers = np.full((2, len(self.names)), -1)
+        for own, numbers in zip(self._own_numbers, self.numbers, strict=True):
+            own[numbers] = np.arange(len(numbers))
         self.in_both = np.bincount(np.concatenate(self.numbers), minlength=len(self.names)) == 2
         self.comparable = frozenset(np.flatnonzero(self.in_both).tolist())
         self.settings = [replace(result.method_settings, tau=result.manifest["tau"]) for result in self.results]
@@ -64,6 +72,17 @@ class Comparison:
         pairs = [(self.judged(OLD, settings), self.judged(NEW, settings)) for settings in dict.fromkeys(self.settings)]
         return [(before, after) for before, after in pairs if before and after]
 
+    def stronger(self, side: int, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
+        """For ties between comparable sites: whether each is stronger in `side`, beyond sampling noise."""
+        counts = [self.results[one].counts for one in (side, 1 - side)]
+        pairs = [self._own_numbers[one][np.array([src, dst], np.int64)] for one in (side, 1 - side)]
+        return moved(counts[0], counts[1], self.settings[side].method, pairs[0], pairs[1])
+
+    def _pulled(self, side: int, sites: Iterable[int], seed: int) -> set[int]:
+        """Those of `sites` whose tie to `seed` is clearly stronger in `side`."""
+        src = np.array(sorted(set(sites) & self.comparable - {seed}) if seed in self.comparable else [], np.int64)
+        return set(src[self.stronger(side, src, np.full_like(src, seed))].tolist())
+
     def edges_only_in(self, side: int, limit: int | None) -> dict[str, Any]:
         """Real changes first, then by falling shared users."""
         places = np.flatnonzero(~np.isin(self.saved[side].edges, self.saved[1 - side].edges, assume_unique=True))
@@ -73,8 +92,10 @@ class Comparison:
         for control in self.controls if len(keys) else ():
             has, other_has = (np.isin(keys, control[one].edges, assume_unique=True) for one in (side, 1 - side))
             real |= has & ~other_has
-        causes = ("real", self.settings_cause, "top")
-        cause = np.where(self.in_both[src] & self.in_both[dst], np.where(real, 0, 1), 2)
+        causes = ("real", "noise", self.settings_cause, "top")
+        cause = np.where(self.in_both[src] & self.in_both[dst], np.where(real, 1, 2), 3)
+        crossed = np.flatnonzero(cause == 1)
+        cause[crossed[self.stronger(side, src[crossed], dst[crossed])]] = 0
         edges = self.results[side].findings.edges.take(places)
         order = np.lexsort((-edges.shared_users, cause))[:limit]
         rows = zip(
@@ -82,7 +103,7 @@ class Comparison:
         )
         return {
             "total": len(keys),
-            "by_cause": dict(zip(causes, np.bincount(cause, minlength=3).tolist(), strict=True)),
+            "by_cause": dict(zip(causes, np.bincount(cause, minlength=len(causes)).tolist(), strict=True)),
             "list": [
                 {"src": self.names[a], "dst": self.names[b], "shared_users": n, "weight": weight, "cause": causes[why]}
                 for a, b, n, weight, why in rows
@@ -98,22 +119,31 @@ class Comparison:
             twins = [self._twin(groups[side], control[side]) for side in (OLD, NEW)]
             controls.append([twin or Group(0, -1, frozenset()) for twin in twins])
 
-        def cause(comparable: bool, real: bool) -> str:
-            return "top" if not (comparable and seeds_comparable) else "real" if real else self.settings_cause
+        def cause(comparable: bool, crossed: bool, clear: bool) -> str:
+            if not (comparable and seeds_comparable):
+                return "top"
+            return ("real" if clear else "noise") if crossed else self.settings_cause
 
         def members_only_in(side: int) -> list[dict[str, str]]:
-            real = {site for twins in controls for site in twins[side].members - twins[1 - side].members}
+            sites = groups[side].members - groups[1 - side].members
+            crossed = {site for twins in controls for site in twins[side].members - twins[1 - side].members}
+            clear = self._pulled(side, sites, groups[side].seed)
+            if groups[side].seed in sites:  # a seed has no tie to itself
+                clear |= self._pulled(side, [groups[side].seed], groups[1 - side].seed)
             return [
-                {"site": self.names[site], "cause": cause(site in self.comparable, site in real)}
-                for site in sorted(groups[side].members - groups[1 - side].members)
+                {"site": self.names[site], "cause": cause(site in self.comparable, site in crossed, site in clear)}
+                for site in sorted(sites)
             ]
 
-        seed_moved = any(twins[OLD].seed != twins[NEW].seed for twins in controls)
+        seed_change = None
+        if before.seed != after.seed:
+            clear = any(self._rests_on_change(groups[side], side) for side in (OLD, NEW))
+            seed_change = cause(True, any(twins[OLD].seed != twins[NEW].seed for twins in controls), clear)
         return {
             "old": self._describe(before, OLD),
             "new": self._describe(after, NEW),
             "jaccard": jaccard(before.members, after.members),
-            "seed_change": None if before.seed == after.seed else cause(True, seed_moved),
+            "seed_change": seed_change,
             "gained": members_only_in(NEW),
             "lost": members_only_in(OLD),
         }
@@ -131,7 +161,17 @@ class Comparison:
         ranks = RANKS_BEYOND * max(settings.communities for settings in self.settings)
         longer = self.judged(1 - side, replace(other, communities=ranks))
         beyond = longer and self._twin(group, replace(longer, groups=longer.groups[other.communities :]))
-        return "rank" if beyond else "real"
+        if beyond:
+            return "rank"
+        # It may have kept its ties, and merged with another.
+        homes = [home.seed for home in self.saved[1 - side].groups if group.seed in home.members]
+        merged = any(self._pulled(1 - side, [group.seed], seed) for seed in homes)
+        return "real" if merged or self._rests_on_change(group, side) else "noise"
+
+    def _rests_on_change(self, group: Group, side: int) -> bool:
+        """Whether enough of the members' ties to the seed are clearly stronger in `side`."""
+        others = group.members & self.comparable - {group.seed}
+        return len(self._pulled(side, others, group.seed)) >= max(1, MOVED_SHARE * len(others))
 
     @cached_property
     def _unmatched(self) -> list[tuple[set[Group], set[Group]]]:

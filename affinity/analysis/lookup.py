@@ -1,10 +1,11 @@
-"""From what a person typed, a name, host or URL, to one of a result's sites."""
+"""From what a person typed, a name, alias, host or URL, to one of a result's sites."""
 
 import difflib
 import re
 
 from affinity.errors import UsageError
 from affinity.graph.findings import Community
+from affinity.logs.arrays import texts
 from affinity.storage.result import Result
 from affinity.storage.tables import descendants
 
@@ -17,10 +18,14 @@ def find_site(result: Result, text: str) -> int:
     if text in result.numbers:
         return result.numbers[text]
     # Reading the public suffix list takes longer than most answers.
-    from affinity.logs.sites import site_of
+    from affinity.logs.sites import SiteTable
 
     settings = result.manifest["settings"]
-    name = site_of(text, settings.get("level", "domain"), settings.get("private_suffixes", False))
+    table = SiteTable(
+        settings.get("level", "domain"), settings.get("private_suffixes", False), result.manifest.get("aliases")
+    )
+    position = int(table.positions(texts([text.encode(errors="replace").decode()]))[0])
+    name = table.names[position].as_py() if position >= 0 else None
     if name in result.numbers:
         return result.numbers[name]
     wanted = (name or text).strip()[:LONGEST_NAME]

@@ -1,16 +1,16 @@
-"""Which communities to host or cache under a budget, counting a site that several share only once."""
+"""What to host or cache under a budget, beside the plain choice of the heaviest sites."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from affinity.analysis.coverage import choose, heaviest_sites, single_sites
 from affinity.errors import InputError, UsageError
-from affinity.graph.findings import Community
 from affinity.storage.result import Result
 
+DEFAULT_SITES = 100
 SIZE = re.compile(r"(\d{1,19}(?:\.\d+)?) *(?:([kmgtp])(i?))?b")
 BITS = re.compile(r"[KMGTP]b")  # to a network engineer, 10Gb is not 10GB
 SITES = re.compile(r"(\d{1,19}|\d{1,3}(?:,\d{3}){1,6})(?: *sites?)?")
@@ -36,81 +36,27 @@ class Budget:
         return budget
 
 
-class Step(NamedTuple):
-    rank: int
-    added: np.ndarray  # the members that no earlier step brought
-    gain: int  # their traffic
-
-
-def choose(
-    communities: Sequence[Community], traffic: np.ndarray, cost: np.ndarray, budget: float = np.inf
-) -> list[Step]:
-    """Budgeted maximum coverage is NP-hard, so take the better of two greedy orders.
-
-    By marginal traffic per site, a tiny community can crowd out a huge one. By marginal traffic, a huge one many.
-    """
-    orders = [greedy_steps(communities, traffic, cost, budget, per_site) for per_site in (False, True)]
-    return max(orders, key=lambda steps: sum(step.gain for step in steps))
-
-
-def greedy_steps(
-    communities: Sequence[Community],
-    traffic: np.ndarray,
-    cost: np.ndarray,
-    budget: float,
-    per_site: bool,
-    most: float = np.inf,
-) -> list[Step]:
-    hosted = np.zeros(len(traffic), bool)
-    steps: list[Step] = []
-    while len(steps) < most:
-        offers = []
-        for rank, community in enumerate(communities, 1):
-            added = community.members[~hosted[community.members]]
-            if cost[added].sum() <= budget and (gain := int(traffic[added].sum())):
-                offers.append(Step(rank, added, gain))
-        if not offers:
-            break
-        best = max(offers, key=lambda offer: offer.gain / (len(offer.added) if per_site else 1))
-        hosted[best.added] = True
-        budget -= cost[best.added].sum()
-        steps.append(best)
-    return steps
-
-
-def heaviest_sites(traffic: np.ndarray, cost: np.ndarray, budget: int) -> list[int]:
-    """The plain alternative: single sites by falling traffic, each taken if it still fits."""
-    taken = []
-    for site in np.argsort(-traffic, kind="stable")[: np.count_nonzero(traffic)].tolist():
-        if cost[site] <= budget:
-            budget -= cost[site]
-            taken.append(site)
-    return taken
-
-
 def traffic_measure(site_bytes: np.ndarray) -> str:
     """Logs without sizes still count requests."""
     return "bytes" if site_bytes.any() else "requests"
 
 
-def plan(result: Result, budget: Budget | None = None, later: Result | None = None) -> dict[str, Any]:
-    """Without a budget, every community that adds traffic, and the plain alternative gets as many sites."""
+def plan(result: Result, budget: Budget, later: Result | None = None, communities_only: bool = False) -> dict[str, Any]:
     measure = traffic_measure(result.measure("bytes"))
-    by_size = budget is not None and budget.unit == "bytes"
+    by_size = budget.unit == "bytes"
     if by_size and measure != "bytes":
         raise UsageError(f"The logs behind {result.path} had no bytes. Give --budget as a number of sites.")
     traffic = result.measure(measure)
     cost = traffic if by_size else np.ones(len(traffic), np.int64)
     communities = result.findings.communities
-    steps = choose(communities, traffic, cost, budget.amount if budget else np.inf)
+    singles = single_sites(communities, result.findings.universal, len(traffic))
+    steps = choose(communities, singles[:0] if communities_only else singles, traffic, cost, budget.amount)
     hosted = [site for step in steps for site in step.added.tolist()]
-    choices = {
-        "plan": result.names[hosted].tolist(),
-        "top_sites": result.names[heaviest_sites(traffic, cost, budget.amount if budget else len(hosted))].tolist(),
-    }
-    answer = {
+    chosen = {"plan": hosted, "top_sites": heaviest_sites(traffic, cost, budget.amount)}
+    choices = {name: result.names[sites].tolist() for name, sites in chosen.items()}
+    answer: dict[str, Any] = {
         "measure": measure,
-        "budget": budget and {"amount": budget.amount, "unit": budget.unit},
+        "budget": {"amount": budget.amount, "unit": budget.unit},
         "spent": int(cost[hosted].sum()),
         "cheapest_community": min((int(cost[community.members].sum()) for community in communities), default=None),
         "total": int(traffic.sum()),
@@ -123,9 +69,16 @@ def plan(result: Result, budget: Budget | None = None, later: Result | None = No
                 "marginal": step.gain,
             }
             for step in steps
+            if step.rank
         ],
-        **{name: {"sites": sites} | _score(result, sites, measure) for name, sites in choices.items()},
+        "single_sites": [
+            {"site": result.names[step.added[0]], "marginal": step.gain} for step in steps if not step.rank
+        ],
     }
+    for name, sites in choices.items():
+        taken = np.isin(np.arange(len(traffic)), chosen[name])
+        whole = sum(bool(taken[community.members].all()) for community in communities)
+        answer[name] = {"sites": sites, "whole_communities": whole} | _score(result, sites, measure)
     return answer if later is None else answer | {"check": _check(result, later, choices, measure)}
 
 

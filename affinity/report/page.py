@@ -41,7 +41,7 @@ def render(counts: Counts, findings: Findings, method_settings: MethodSettings, 
         script=script,
         # The page's security policy runs this script alone, and lets nothing be fetched.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        **story(counts, view, methods["adjusted"].candidates),
+        **story(counts, view, findings.universal, methods["adjusted"].candidates),
     ).encode()
 
 

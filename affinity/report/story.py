@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from affinity.analysis.coverage import choose, greedy_steps, heaviest_sites, single_sites
 from affinity.analysis.explain import NEARLY_ALWAYS
-from affinity.analysis.plan import greedy_steps, heaviest_sites, traffic_measure
+from affinity.analysis.plan import DEFAULT_SITES, traffic_measure
 from affinity.graph.counts import Counts
 from affinity.graph.findings import Edges
 from affinity.report.views import View
@@ -24,17 +25,25 @@ class Service:
     users: int  # at least this many: those shared with the largest dependant
 
 
-def story(counts: Counts, view: View, beyond_chance: Edges) -> dict[str, Any]:
+def story(counts: Counts, view: View, universal: np.ndarray, beyond_chance: Edges) -> dict[str, Any]:
     measure = traffic_measure(counts.bytes)
     traffic = getattr(counts, measure)
     total = max(int(traffic.sum()), 1)
     one_each = np.ones(len(traffic), np.int64)
-    steps = greedy_steps(view.communities, traffic, one_each, np.inf, per_site=False, most=TABLE_ROWS)
+    singles = single_sites(view.communities, universal, len(traffic))
+    planned = choose(view.communities, singles, traffic, one_each, DEFAULT_SITES)
+    steps = greedy_steps(view.communities, singles[:0], traffic, one_each, np.inf, per_site=False, most=TABLE_ROWS)
     headline_sites = sum(len(step.added) for step in steps[:HEADLINE_STEPS])
     return {
         "measure": measure,
         "total": total,
         "covered_share": traffic[view.homes > 0].sum() / total,
+        "plan": {
+            "sites": sum(len(step.added) for step in planned),
+            "share": sum(step.gain for step in planned) / total,
+            "ranks": [step.rank for step in planned if step.rank],
+            "singles": [int(step.added[0]) for step in planned if not step.rank],
+        },
         "steps": steps,
         "running_shares": np.cumsum([step.gain for step in steps]) / total,
         "headline_steps": len(steps[:HEADLINE_STEPS]),

@@ -42,6 +42,7 @@ def checksum(data: bytes) -> str:
 def write_manifest(
     counts: Counts, findings: Findings, method: MethodSettings, details: Mapping[str, Any], files: Mapping[str, bytes]
 ) -> bytes:
+    analysed = set(counts.sites)
     manifest = {
         "format_version": FORMAT_VERSION,
         "method": method.method,
@@ -57,6 +58,7 @@ def write_manifest(
         "universal": counts.sites[findings.universal].tolist(),
         "method_notes": list(findings.notes),
         **details_of(details),
+        "aliases": {alias: site for alias, site in sorted(details.get("aliases", {}).items()) if site in analysed},
         "settings": {**details.get("settings", {}), **dataclasses.asdict(method)},
         "metrics": paper_metrics(counts, findings),
         "checksums": {name: checksum(data) for name, data in files.items()},
@@ -89,6 +91,9 @@ def read_manifest(data: bytes, folder: str) -> dict[str, Any]:
             raise damaged(folder, f"manifest.json has no valid '{key}'")
     if not all(isinstance(manifest["pair_floor"].get(key), float | int) for key in ("share", "users")):
         raise damaged(folder, "manifest.json has no valid 'pair_floor'")
+    aliases = manifest.get("aliases", {})
+    if not (isinstance(aliases, dict) and all(isinstance(site, str) for site in aliases.values())):
+        raise damaged(folder, "manifest.json has no valid 'aliases'")
     return manifest
 
 

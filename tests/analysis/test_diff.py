@@ -44,6 +44,33 @@ def test_edges_gained_and_lost_are_the_differences_of_the_tables(results):
     assert diff(old, new, limit=1)["edges"]["lost"] == edges["lost"] | {"list": edges["lost"]["list"][:1]}
 
 
+@pytest.mark.parametrize("method", ["adjusted", "paper"])
+def test_another_sample_of_the_same_habits_is_noise(results, method):
+    samples = (counts_of(audiences(seed)) for seed in (0, 1))
+    settings = {"method": method, "tau": 0.3}
+    edges = diff(*results(*samples, before=settings, **settings))["edges"]
+    rows = edges["gained"]["list"] + edges["lost"]["list"]
+    assert len(rows) > 5
+    assert sum(row["cause"] == "noise" for row in rows) > 0.95 * len(rows)
+
+
+@pytest.mark.parametrize(("fans", "cause"), [(58, "noise"), (15, "real")])
+def test_a_member_that_falls_below_tau_is_real_only_if_it_falls_far(results, fans, cause):
+    def period(fans):
+        return counts_of(SITES | {"edge.com": {*range(fans), *range(1000, 1100 - fans)}})
+
+    settings = {"method": "paper", "tau": 0.6, "communities": 5}
+    answer = diff(*results(period(62), period(fans), before=settings, **settings))
+    assert matched(answer, "news.com")["lost"] == [{"site": "edge.com", "cause": cause}]
+    lost = {(row["src"], row["dst"]): row["cause"] for row in answer["edges"]["lost"]["list"]}
+    assert lost["edge.com", "news.com"] == cause
+
+
+def test_an_audience_that_collapses_is_real(results):
+    answer = diff(*results(counts_of(SITES), counts_of(SITES | {"news2.com": {1, 2, 3, 4, 1500}})))
+    assert matched(answer, "news.com")["lost"] == [{"site": "news2.com", "cause": "real"}]
+
+
 def test_a_site_that_changes_its_audience_is_a_real_change(results, cli):
     old, new = results(counts_of(SITES), counts_of(SITES | {"news2.com": set(range(550, 750, 3))}))
     answer = json.loads(cli("diff", old.path, new.path, "--json").out)

@@ -53,6 +53,14 @@ def test_a_pair_has_its_numbers_and_its_rule(explain, cli, result, a, b, rule):
     assert answer["directions"][0]["reason"] in printed
 
 
+def test_the_aliases_of_the_run_apply(cli, tmp_path):
+    aliases = {"zeitung.de": "news.com", "store.news.com": "shop.com", "seldom.org": "rare.org"}
+    result = save(tmp_path / "result", counts_of(SITES), aliases=aliases)
+    for typed, site in ("https://www.zeitung.de/a", "news.com"), ("eu.store.news.com", "shop.com"):
+        assert json.loads(cli("explain", result.path, typed, "--json").out)["site"] == site
+    assert "rare.org" not in json.dumps(result.manifest) + cli("explain", result.path, "seldom.org").err
+
+
 def test_a_pair_below_the_floor_is_not_called_zero(cli, tmp_path):
     floored = save(tmp_path / "result", counts_of(SITES, floor=0.15))
     assert "Shared users: below the floor" in cli("explain", floored.path, "news.com", "game.com").out

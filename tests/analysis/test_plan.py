@@ -5,11 +5,13 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from affinity.analysis.plan import Budget, choose
+from affinity.analysis.coverage import choose, greedy_steps
+from affinity.analysis.plan import Budget
 from affinity.graph.findings import Community
 from tests.results import TOPICS, audiences, counts_of, save
 
 SITES = audiences()
+NO_SITES = np.empty(0, int)
 
 
 def community(*members):
@@ -49,7 +51,7 @@ def test_unclear_budgets_are_refused(cli, result, text):
 
 
 def test_an_overlapping_site_counts_once(plan, result):
-    answer = plan("--budget", 17)
+    answer = plan("--budget", 17, "--communities-only")
     game, shop = answer["communities"]
     assert (game["seed"], shop["seed"]) == ("game.com", "shop.com")
     assert "pay.com" in game["new_sites"]
@@ -59,16 +61,41 @@ def test_an_overlapping_site_counts_once(plan, result):
     assert answer["top_sites"]["traffic"] == sent.nlargest(17).sum()
 
 
+def test_a_heavy_site_outside_every_community_is_hosted_alone(plan, cli, result):
+    answer = plan("--budget", 11)
+    assert [step["seed"] for step in answer["communities"]] == ["game.com"]
+    assert [step["site"] for step in answer["single_sites"]] == ["other1.org", "search.com"]
+    assert (answer["plan"]["whole_communities"], answer["top_sites"]["whole_communities"]) == (1, 0)
+    assert answer["top_sites"]["share"] > answer["plan"]["share"] > 0.98
+    assert "1 community and 2 single sites: 11 sites" in cli("plan", result.path, "--budget", 11).out
+
+
+def test_a_site_that_everyone_visits_needs_no_community(cli, tmp_path):
+    path = save(tmp_path / "result", counts_of(SITES), method="paper", tau=0.8).path
+    assert json.loads(cli("plan", path, "--budget", 1, "--json").out)["plan"]["sites"] == ["search.com"]
+
+
+@pytest.mark.parametrize("per_site", [False, True])
+def test_single_sites_are_chosen_as_communities_of_one_would_be(per_site):
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        groups = [community(*rng.choice(30, rng.integers(2, 6), replace=False)) for _ in range(4)]
+        singles, terms = rng.choice(30, 12, replace=False), (rng.integers(1, 10**9, 30), rng.integers(1, 4, 30), 25)
+        fast = greedy_steps(groups, singles, *terms, per_site)
+        plain = greedy_steps([*groups, *map(community, singles)], NO_SITES, *terms, per_site)
+        assert [step.added.tolist() for step in fast] == [step.added.tolist() for step in plain]
+
+
 def test_a_budget_in_bytes_is_never_exceeded(plan):
-    answer = plan("--budget", "5MB")
+    answer = plan("--budget", "5MB", "--communities-only")
     assert [step["seed"] for step in answer["communities"]] == ["news.com"]
     assert answer["plan"]["traffic"] <= answer["top_sites"]["traffic"] <= 5_000_000
 
 
 def test_neither_a_tiny_nor_a_huge_community_crowds_out_a_better_choice():
     groups, ones = [community(0, 1), community(2, 3), community(4, 5, 6, 7)], np.ones(8, int)
-    assert [step.rank for step in choose(groups, np.array([9, 9, 0, 1, 8, 8, 8, 8]), ones, 4)] == [3]
-    assert [step.rank for step in choose(groups, np.array([9, 9, 9, 9, 6, 6, 6, 6]), ones, 4)] == [1, 2]
+    assert [step.rank for step in choose(groups, NO_SITES, np.array([9, 9, 0, 1, 8, 8, 8, 8]), ones, 4)] == [3]
+    assert [step.rank for step in choose(groups, NO_SITES, np.array([9, 9, 9, 9, 6, 6, 6, 6]), ones, 4)] == [1, 2]
 
 
 def test_the_choice_is_close_to_the_best_of_all_subsets():
@@ -78,7 +105,7 @@ def test_the_choice_is_close_to_the_best_of_all_subsets():
         traffic, budget = rng.integers(1, 100, 30), rng.integers(7, 20)
         unions = [{site for one in some for site in one.members} for n in range(8) for some in combinations(groups, n)]
         best = max(traffic[list(union)].sum() for union in unions if len(union) <= budget)
-        steps = choose(groups, traffic, np.ones(30, int), budget)
+        steps = choose(groups, NO_SITES, traffic, np.ones(30, int), budget)
         assert sum(len(step.added) for step in steps) <= budget
         ratios.append(sum(step.gain for step in steps) / best)
     assert 0.7 < min(ratios) <= max(ratios) <= 1
@@ -89,13 +116,13 @@ def test_the_choice_is_close_to_the_best_of_all_subsets():
 def test_a_later_period_names_whichever_wins(plan, cli, result, tmp_path, busy, winner):
     later_sites = {name: users for name, users in audiences(seed=1).items() if name != "game5.com"}
     later = save(tmp_path / "later", counts_of(later_sites, site_bytes={busy: 10**10}))
-    answer = plan("--budget", 9, "--check", later.path)
+    answer = plan("--budget", 9, "--communities-only", "--check", later.path)
     sent = later.sites.set_index("site")["bytes"]
     assert answer["check"]["winner"] == winner
     assert answer["check"]["plan"]["not_analysed"] == 1
     for choice in "plan", "top_sites":
         assert answer["check"][choice]["traffic"] == sent.reindex(answer[choice]["sites"]).sum()
-    printed = cli("plan", result.path, "--budget", 9, "--check", later.path).out
+    printed = cli("plan", result.path, "--budget", 9, "--communities-only", "--check", later.path).out
     assert f"Better in the later period: {'this plan' if winner == 'plan' else 'top sites'}" in printed
 
 
