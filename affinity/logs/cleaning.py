@@ -41,6 +41,7 @@ class Cleaner:
         merged = merged_sites(settings, read_file)
         if requests_column and (parts := parts_of_sites(list(merged), settings.level, settings.private_suffixes)):
             raise UsageError(f"The store keeps whole domains, and {parts[0]} is part of one. List its domain instead.")
+        self.aliases = {alias: site for alias, site in merged.items() if site}
         self._merged = frozenset(merged.items())
         self._excluded_users = arrays.texts(excluded_users(settings, read_file))
 

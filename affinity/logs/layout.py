@@ -19,6 +19,7 @@ TABLE_FORMATS = ("parquet", "orc")
 # The first that recognises a sample reads the file.
 TEXT_FORMATS = ("zeek", "w3c", "suricata", "jsonl", "squid", "combined", "csv")
 HEAD_BYTES = 16
+TAR_MARKS, TAR_MARK_AT = (b"ustar\0", b"ustar  \0"), 257
 EMPTY = Layout("empty", {})
 
 
@@ -49,6 +50,8 @@ def describe_text(name: str, blocks: Iterator[bytes], settings: ReadSettings) ->
     block = next((block for block in blocks if not block.isspace()), b"")
     if not block:
         return EMPTY, block
+    if block.startswith(TAR_MARKS, TAR_MARK_AT):
+        raise InputError(f"{name} is a tar archive. Unpack it, and give its files.")
     if block.count(0, 0, 200) > 50:
         raise InputError(f"{name} is not text in {settings.encoding}, Parquet or ORC. If it is text, give --encoding.")
     sample = Sample(name, block, settings)

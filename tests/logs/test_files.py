@@ -6,6 +6,7 @@ import gzip
 import pickle
 import subprocess
 import sys
+import tarfile
 import tracemalloc
 
 import numpy as np
@@ -53,10 +54,11 @@ def test_a_corrupt_gzip_fails_by_name():
         (b"ORC\x00\x01" * 9, {}, "corrupt orc"),
         (b"PK\x03\x04" + bytes(50), {}, "zip archive or a workbook"),
         (LOG.decode().encode("utf-16-le"), {}, "--encoding"),
+        (gzip.compress(tarfile.TarInfo("access.log").tobuf() + LOG), {}, "tar archive"),
         (LOG, {"format": "parquet"}, "is text, not parquet"),
         (parquet_bytes({"user": ["u"], "host": [["a.com"]]}), {}, "not one value a row"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_cannot_be_read_is_named(data, settings, message):
     with pytest.raises(InputError, match=message):

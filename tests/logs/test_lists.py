@@ -79,6 +79,7 @@ def test_excluded_users_stay_out_of_the_settings(saved):
 )
 def test_aliases_merge_sites(saved, aliases):
     assert read(LOG, aliases=saved(aliases)).sites == {"a.com": 3, "d.com": 1}
+    assert cleaner_for(aliases=saved(aliases), exclude_sites="d.com").aliases == {"b.org": "a.com", "c.net": "a.com"}
 
 
 def test_excluding_a_site_excludes_its_aliases(saved):
