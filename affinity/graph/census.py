@@ -58,7 +58,7 @@ class Census:
             kind = "fleet" if codes[own] < 0 else "population"
             numbers[kind] += 1
             rows = np.flatnonzero(group == own)
-            runs = self._thick_runs(rows[np.argsort(self.level[rows], kind="stable")])
+            runs = self._runs(rows[np.argsort(self.level[rows], kind="stable")])
             merged += runs
             names += [f"{kind} {numbers[kind]}"] * len(runs)
         return Strata(
@@ -66,6 +66,21 @@ class Census:
             np.array([self.visitors[rows].sum(axis=0) for rows in merged]),
             tuple(names) if numbers.total() > 1 else (),
         )
+
+    def _runs(self, rows: np.ndarray) -> list[np.ndarray]:
+        """One group's rows, by rising level, as strata.
+
+        A lone user far busier than the next would make up most of their stratum's visits, so they join the stratum
+        with most visits instead. One user adds at most 1 to any overlap, wherever they are.
+        """
+        runs = self._thick_runs(rows)
+        visits = self.sizes * np.r_[1, LEVEL_STARTS][self.level]
+        busiest = rows[-1]
+        if len(runs) > 1 and self.sizes[busiest] == 1 and 2 * visits[busiest] > visits[runs[-1]].sum():
+            runs = self._thick_runs(rows[:-1])
+            crowd = int(np.argmax([visits[run].sum() for run in runs]))
+            runs[crowd] = np.append(runs[crowd], busiest)
+        return runs
 
     def _thick_runs(self, rows: np.ndarray) -> list[np.ndarray]:
         """Cut from the busiest level down, since it is the few busiest users who would link small sites."""
@@ -97,4 +112,4 @@ def take_census(survey: Survey, fleets: Split | None = None, splits: tuple[Split
     sizes, visitors, head_pairs = survey(tabulate)
     occupied = np.flatnonzero(sizes)
     fleet, population, level = np.unravel_index(occupied, shape)
-    return Census(sizes[occupied], visitors[occupied].toarray().astype(np.int64), level, fleet, population, head_pairs)
+    return Census(sizes[occupied], visitors[occupied].astype(np.int64).toarray(), level, fleet, population, head_pairs)

@@ -8,8 +8,11 @@ from affinity.graph.counts import Counts
 from affinity.graph.findings import Community, Threshold
 from affinity.graph.labels import some_names
 from affinity.graph.settings import MethodSettings
+from affinity.graph.threshold import LEAST_LINKED_SITES
 
 FEW_USERS = 50
+# Up to here, an empty result more likely means too little evidence than no communities.
+FEW_USERS_IF_EMPTY = 300
 
 
 def notes_on(
@@ -20,14 +23,21 @@ def notes_on(
     if settings.method == "paper":
         yield from _reach(counts, threshold.tau, communities)
         return
-    if counts.total_users < FEW_USERS:
+    if counts.total_users < (FEW_USERS if communities else FEW_USERS_IF_EMPTY):
         yield (
             f"There are too few users ({counts.total_users}) to tell most overlaps from chance. "
             "Add more logs, or use --method paper, which makes no such test."
         )
-    elif not communities and threshold.rule == "no_edges" and not counts.floor.complete:
-        yield "Weak ties were left out of the counts to save space. To see them, use a smaller --top or a lower --tau."
+    elif not counts.floor.complete and _wants_lower_tau(threshold):
+        yield (
+            "Ties in this log are weak, and weak ties were left out of the counts to save space. "
+            "To see them, run on the logs again with a smaller --top or a lower --tau."
+        )
     yield from _groups(counts)
+
+
+def _wants_lower_tau(threshold: Threshold) -> bool:
+    return threshold.rule == "floor" or (threshold.rule != "given" and threshold.edges[0] < LEAST_LINKED_SITES)
 
 
 def _reach(counts: Counts, tau: float, communities: tuple[Community, ...]) -> Iterator[str]:

@@ -17,6 +17,8 @@ UNIVERSAL_REACH = 0.8
 SATELLITE_WEIGHT = 0.5
 # ...unless the median site leans that way too, as when some devices never open a browser.
 COMMON_LEAN = 0.1
+# The median is of this many top sites. Small ones often lie wholly inside a universal site by chance.
+LEANING_SITES = 1000
 # Under the adjusted method, a site joins a seed's community from this share of tau.
 MEMBER_SHARE = 0.5
 PAIRS_AT_ONCE = 250_000
@@ -76,14 +78,14 @@ class Scales:
     @cached_property
     def _takes_satellites(self) -> np.ndarray:
         takes = np.zeros(len(self.counts.sites), bool)
-        universal = universal_sites(self.counts)
-        columns = self.counts.shared[:, : len(universal)].tocsc()
-        for site in universal:
-            column = slice(*columns.indptr[site : site + 2])
-            smaller, shared = columns.indices[column], columns.data[column]
+        universal = universal_sites(self.counts)[:LEANING_SITES]
+        for site, shared in enumerate(self.counts.shared[:LEANING_SITES, : len(universal)].toarray().T):
+            # Only sites that could be satellites have a say, and no floor drops their pairs.
+            affinity = shared / self.counts.users[:LEANING_SITES]
+            smaller = np.flatnonzero((shared >= LEAST_SHARED) & (affinity >= SATELLITE_WEIGHT))
             if len(smaller):
                 expected = self.chance.expected(smaller, np.full_like(smaller, site))
-                takes[site] = np.median(self.weight(smaller, shared, expected)) < COMMON_LEAN
+                takes[site] = np.median(self.weight(smaller, shared[smaller], expected)) < COMMON_LEAN
         return takes
 
 

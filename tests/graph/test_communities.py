@@ -63,8 +63,9 @@ def test_tau_goes_down_when_users_have_one_or_two_sites():
     assert planted_f1(planted, found_in(visits, tau=0.3)) < 0.1
 
 
-def test_too_few_users_is_said_plainly():
-    counts = counts_of(browsing(np.random.default_rng(0), 20, 30))
+@pytest.mark.parametrize("users", [20, 150])
+def test_too_few_users_is_said_plainly(users):
+    counts = counts_of(browsing(np.random.default_rng(0), users, 30))
     assert any("too few users (" in note and "--method paper" in note for note in find(counts).notes)
     assert not any("too few" in note for note in find(counts, method="paper").notes)
 

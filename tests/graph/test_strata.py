@@ -107,3 +107,14 @@ def test_large_exclusive_communities_are_not_taken_for_populations_or_fleets():
     counts = counts_of((rng.integers(3, size=(900, 1)) == np.arange(180) // 60) & (rng.random((900, 180)) < 0.7))
     assert counts.strata.groups == ()
     assert [len(community.members) for community in find(counts).communities] == [60, 60, 60]
+
+
+def test_a_lone_heavy_user_cannot_be_read_off_a_stratum():
+    rng = np.random.default_rng(0)
+    visits = browsing(rng, 3000, 900, pull=3)
+    visits[0] = rng.random(900) < 0.6
+    counts = counts_of(visits)
+    own = visits[0, [int(site[1:]) for site in counts.sites]]
+    assert counts.strata.sizes.sum() == counts.total_users
+    assert max(np.mean((visitors > 0) == own) for visitors in counts.strata.visitors) < 0.7
+    assert len(find(counts).edges.src) == 0

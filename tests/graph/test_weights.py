@@ -1,5 +1,6 @@
 """The adjusted weights against a plain twin, and verdicts and floors against whole graphs."""
 
+import tracemalloc
 from dataclasses import replace
 from itertools import permutations
 
@@ -10,12 +11,12 @@ from scipy import sparse, stats
 from affinity.errors import UsageError
 from affinity.graph import chance, weights
 from affinity.graph.chance import Chance
-from affinity.graph.counts import Strata
+from affinity.graph.counts import Counts, Strata
 from affinity.graph.floor import pair_floor
 from affinity.graph.method import find_communities, lowest_tau, weigh
 from affinity.graph.settings import MethodSettings
 from affinity.graph.verdict import judge_pair, neighbours
-from tests.graph.logs import browsing, columns_of, counts_of, edge_set, find, number, with_communities
+from tests.graph.logs import browsing, columns_of, counts_of, edge_set, find, number, plant, with_communities
 
 METHODS = ["adjusted", "paper"]
 
@@ -136,3 +137,38 @@ def test_a_universal_site_that_a_few_devices_miss_draws_no_edges():
     verdict = judge_pair(counts, 1, 0, "adjusted", 0.3)
     assert (verdict.weight, verdict.rule) == (1, "low_lift")
     assert 0 not in find(counts).edges.dst
+
+
+def test_many_small_sites_do_not_cost_a_satellite_its_edge():
+    rng = np.random.default_rng(0)
+    visits = sparse.random_array((20_000, 2500), density=0.0005, rng=rng).toarray() > 0
+    visits[:, :1100] = rng.random((20_000, 1100), np.float32) < 0.01
+    visits[:, 0] = rng.random(len(visits)) < 0.96
+    visits[:, 5] = visits[:, 0] & (rng.random(len(visits)) < 0.2)
+    for top in 1000, 2500:
+        assert judge_pair(counts_of(visits, top=top), 1, 0, "adjusted", 0.3).kept
+
+
+def test_a_floor_that_stops_the_sweep_is_reported():
+    rng = np.random.default_rng(0)
+    visits = browsing(rng, 6000, 100)
+    for first in range(40, 100, 10):
+        plant(rng, visits, range(first, first + 10), rng.choice(6000, 900, False), np.r_[0.6, np.full(9, 0.3)])
+    visits[:, 39] &= visits[:, 0]  # one strong tie, so that the result is not plainly empty
+    whole = counts_of(visits)
+    free, held = find(whole), find(floored(whole, MethodSettings()))
+    assert (free.threshold.rule, held.threshold.rule, held.threshold.tau) == ("lowered", "floor", 0.3)
+    assert [any("smaller --top" in note for note in findings.notes) for findings in (free, held)] == [False, True]
+
+
+def test_memory_does_not_grow_with_sites_times_taus_or_strata():
+    sites, strata = 50_000, Strata(np.full(40, 1000), np.ones((40, 50_000), np.int64))
+    users = strata.visitors.sum(axis=0)
+    shared = sparse.csr_array(([30], ([sites - 1], [0])), (sites, sites))
+    counts = Counts(np.arange(sites).astype(str).astype(object), users, users, users, 40_000, shared, strata)
+    tracemalloc.start()
+    try:
+        assert len(find(counts).edges.src) == 2
+        assert tracemalloc.get_traced_memory()[1] < 100 * sites
+    finally:
+        tracemalloc.stop()
