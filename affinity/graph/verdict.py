@@ -57,6 +57,7 @@ def judge_pair(counts: Counts, src: int, dst: int, method: str, tau: float) -> V
         return Verdict(None, None, expected, None, None, None, False, False, "below_floor", reason)
 
     least = member_tau(tau, method)
+    below = f"The weight, {_short_of(weight, tau)}, is below tau, {tau:g}"
     if not shared:
         rule, reason = "no_shared_users", "No user visits both sites."
     elif not pair.candidate_out[0]:
@@ -64,10 +65,9 @@ def judge_pair(counts: Counts, src: int, dst: int, method: str, tau: float) -> V
     elif weight >= tau:
         rule, reason = "kept", f"The weight, {weight:.3f}, is at least tau, {tau:g}."
     elif weight >= least:
-        rule = "member_only"
-        reason = f"The weight, {weight:.3f}, is below tau, {tau:g}, but from {least:g} a site joins a seed's community."
+        rule, reason = "member_only", f"{below}, but from {least:g} a site joins a seed's community."
     else:
-        rule, reason = "below_tau", f"The weight, {weight:.3f}, is below tau, {tau:g}."
+        rule, reason = "below_tau", f"{below}."
     affinity = float(pair.affinity_out[0])
     return Verdict(
         shared, affinity, expected, lift, z, weight, rule == "kept", rule in ("kept", "member_only"), rule, reason
@@ -82,7 +82,14 @@ def _failed_test(shared: int, expected: float, lift: float, z: float, least_z: f
             f"Chance can explain {shared:,} shared users where {expected:,.1f} are expected: "
             f"z is {z:.2f}, and an edge needs {least_z:.2f}."
         )
-    return "low_lift", f"The overlap is only {lift:.3f} times what chance gives, and an edge needs {LEAST_LIFT}."
+    return "low_lift", (
+        f"The overlap is only {_short_of(lift, LEAST_LIFT)} times what chance gives, and an edge needs {LEAST_LIFT}."
+    )
+
+
+def _short_of(value: float, bar: float) -> str:
+    """Three decimals, unless they would round it up to the bar that it misses."""
+    return f"{value:.3f}" if round(value, 3) < bar else f"{value:.10g}"
 
 
 def _compare(scales: Scales, site: int, others: np.ndarray, shared: np.ndarray) -> Neighbours:

@@ -149,6 +149,11 @@ def test_many_small_sites_do_not_cost_a_satellite_its_edge():
         assert judge_pair(counts_of(visits, top=top), 1, 0, "adjusted", 0.3).kept
 
 
+def test_a_near_miss_is_not_rounded_up_to_tau():
+    visits = np.c_[np.ones(2500, bool), np.arange(2500) < 1249]
+    assert judge_pair(counts_of(visits), 0, 1, "paper", 0.5).reason == "The weight, 0.4996, is below tau, 0.5."
+
+
 def test_a_floor_that_stops_the_sweep_is_reported():
     rng = np.random.default_rng(0)
     visits = browsing(rng, 6000, 100)
