@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from affinity.counting.settings import CountSettings
+from affinity.errors import UsageError
 from affinity.graph import method as graph_method
 from affinity.graph.counts import Counts
 from affinity.graph.findings import Findings
@@ -81,7 +82,13 @@ def list_source(logs: "PathText | Sequence[PathText] | DataFrame | None") -> "li
     """List files once, so that a retried task reads what the first attempt did."""
     if isinstance(logs, str | os.PathLike):
         return list_inputs([logs])
-    return list_inputs(logs) if isinstance(logs, Sequence) else logs
+    if isinstance(logs, Sequence):
+        return list_inputs(logs)
+    if logs is not None and (not hasattr(logs, "_jdf") or logs.isStreaming):
+        raise UsageError(
+            f"Logs must be paths or a Spark DataFrame, not streaming and not of Spark Connect; got {type(logs)}."
+        )
+    return logs
 
 
 def count_scan(scan: "Scan", settings: Mapping[str, Any], steps: Steps) -> tuple[Counts, dict[str, Any]]:

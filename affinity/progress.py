@@ -12,12 +12,14 @@ log = logging.getLogger("affinity")
 def showing_progress() -> Iterator[None]:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s", datefmt="%H:%M:%S"))
-    level = log.level
+    level, silence = log.level, logging.NullHandler()
+    logging.root.addHandler(silence)  # or Py4J prints a traceback for each interrupted call
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
         yield
     finally:
+        logging.root.removeHandler(silence)
         log.removeHandler(handler)
         log.setLevel(level)
 

@@ -2,8 +2,12 @@
 
 import os
 import shutil
+import signal
 import sys
 import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from affinity.errors import SetupError, UsageError
@@ -18,7 +22,6 @@ DEFAULTS = {
     "spark.app.name": "affinity",
     "spark.ui.showConsoleProgress": "false",
     "spark.rdd.compress": "false",  # blocks are packed already
-    "spark.sql.legacy.parquet.nanosAsLong": "true",  # or Spark refuses files with the times that pandas writes
     "spark.buffer.size": "1048576",
     "spark.shuffle.file.buffer": "256k",
     # Workers reuse the memory of their large arrays. Getting fresh pages for each batch costs a quarter of a scan.
@@ -59,13 +62,30 @@ def spark_session(catalog: bool = False) -> "SparkSession":
 
     context = spark_context()
     builder = SparkSession.builder
-    if catalog and _jvm(context).Thread.currentThread().getContextClassLoader().getResource("hive-site.xml"):
+    if catalog and jvm(context).Thread.currentThread().getContextClassLoader().getResource("hive-site.xml"):
         builder = builder.enableHiveSupport()
     return builder.getOrCreate()
 
 
-def _jvm(context: "SparkContext") -> Any:
+def jvm(context: "SparkContext") -> Any:
     return context._jvm
+
+
+@contextmanager
+def noticing_a_lost_jvm() -> Iterator[None]:
+    """When the JVM is killed, whatever speaks to it next fails in a way of its own."""
+    try:
+        yield
+    except Exception:
+        if context := _running():
+            try:
+                context.version  # noqa: B018
+            except Exception:
+                raise SetupError(
+                    "Spark's JVM ended during the run. The machine may have run out of memory. Nothing was lost: "
+                    "run again, with AFFINITY_SPARK_LOG set to a file if you want Spark's log."
+                ) from None
+        raise
 
 
 def _submitted() -> bool:
@@ -96,11 +116,17 @@ def _start() -> "SparkContext":
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         if os.environ["PYSPARK_PYTHON"] == sys.executable and os.environ.get("SPARK_HOME") == pyspark.__path__[0]:
             conf.setIfMissing("spark.python.daemon.module", "affinity.worker_daemon")
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
-        return SparkContext(conf=conf)
+        context = SparkContext(conf=conf)
     except (Py4JJavaError, PySparkException) as error:
         cause = error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else str(error)
         raise SetupError(f"Spark could not start with the master {conf.get('spark.master')}: {cause}") from None
+    if threading.current_thread() is threading.main_thread() and on_interrupt is not None:
+        signal.signal(signal.SIGINT, on_interrupt)  # PySpark's own calls the JVM on a connection that is in use
+    # affinity uses no accumulators, and their server prints a traceback if the JVM is killed.
+    context._accumulatorServer.handle_error = lambda *_: None  # type: ignore[method-assign]
+    return context
 
 
 def _launch_jvm() -> Any:

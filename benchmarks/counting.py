@@ -5,6 +5,7 @@ python -m benchmarks.counting [CASE...] [--repeats N] [--peers NAME...]
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -54,12 +55,14 @@ def compare(logs, peers, top="1000", repeats=1, patience=None, truth=None):
             runs["affinity"].append(measure([*AFFINITY, "run", logs, "--out", out.as_uri(), "--top", top]))
             result = affinity.load(out)
             floor = result.manifest["pair_floor"]
-            job = ["--top", result.manifest["sites"], "--floor", floor["share"], floor["users"]]
+            job = ["--top", 10**9 if top == "all" else top, "--floor", floor["share"], floor["users"]]
             for peer in (peer for peer in peers if peer not in gave_up):
                 command = [sys.executable, "-m", "benchmarks.peers", peer, logs, pairs, *job]
                 try:
                     runs[peer].append(measure(command, timeout=patience))
                 except (TimeoutError, RuntimeError) as error:
+                    if isinstance(error, RuntimeError) and not re.search("out ?of ?memory|no space", str(error), re.I):
+                        raise
                     gave_up[peer] = str(error).strip().splitlines()[-1][:70]
                     continue
                 if not same_pairs(out / "pairs.parquet", pairs):

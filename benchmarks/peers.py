@@ -10,6 +10,7 @@ import argparse
 import os
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -166,20 +167,33 @@ def duckdb_pairs(folder, job, with_scipy):
     return pair_table(names.take(top["site"]), *found)
 
 
-def _scipy_pairs(visits, audiences, floor, rows_at_once=4096):
+def _scipy_pairs(visits, audiences, floor, rows_at_once=2048):
+    """On all cores. Where all pairs are kept, it borrows the product's mix of dense and sparse products."""
     from scipy import sparse
+
+    from affinity.counting.products import add_all_pairs
 
     users = visits["u"].combine_chunks().dictionary_encode().indices.to_numpy()
     by_user = sparse.csr_array((np.ones(len(users), np.int32), (users, visits["rank"].to_numpy())))
-    by_site = by_user.T.tocsr()
-    found = []
-    for start in range(0, len(audiences), rows_at_once):
-        stop = min(start + rows_at_once, len(audiences))
-        product = (by_site[start:stop] @ by_user[:, :stop]).tocoo()
+
+    def of_users(core):
+        shared = np.zeros((len(audiences),) * 2, np.int32)
+        add_all_pairs(shared, by_user[core::CORES])
+        return shared
+
+    def of_rows(start):
+        product = (by_site[start : start + rows_at_once] @ by_user[:, : start + rows_at_once]).tocoo()
         a, b, shared = product.col, product.row + start, product.data
         kept = (a < b) & floor.keeps(shared, audiences[b])
-        found.append((a[kept], b[kept], shared[kept]))
-    return [np.concatenate(column) for column in zip(*found, strict=True)]
+        return a[kept], b[kept], shared[kept]
+
+    with ThreadPoolExecutor(CORES) as threads:
+        if floor.complete:
+            shared = np.tril(sum(threads.map(of_users, range(CORES))), -1)
+            return *np.nonzero(shared), shared[shared > 0]
+        by_site = by_user.T.tocsr()
+        found = threads.map(of_rows, range(0, len(audiences), rows_at_once))
+        return [np.concatenate(column) for column in zip(*found, strict=True)]
 
 
 def same_pairs(left: Path, right: Path) -> bool:

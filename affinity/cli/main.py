@@ -10,6 +10,7 @@ from affinity.analysis.wording import printable
 from affinity.cli.options import Parser, parse_arguments
 from affinity.errors import AffinityError
 from affinity.progress import showing_progress
+from affinity.spark import noticing_a_lost_jvm
 from affinity.version import __version__
 
 # Each has a module of its name in this package, with `add_arguments(parser)` and `run(args)`.
@@ -30,7 +31,7 @@ COMMANDS = {
     "queries": "mine a search log",
     "synthesize": "write a seeded operator-like capture, with its planted truth",
 }
-INTERRUPTED = 130
+INTERRUPTED, CLOSED_PIPE = 130, 141  # as for the shell's own signals
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
@@ -50,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     try:
         args = parse_arguments(build_parser(argv[0]), argv)
-        with showing_progress():
+        with showing_progress(), noticing_a_lost_jvm():
             args.run(args)
         sys.stdout.flush()
     except AffinityError as error:
@@ -62,4 +63,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return CLOSED_PIPE
     return 0

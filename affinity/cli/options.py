@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -58,6 +59,7 @@ def parse_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> argpars
     """Parse `argv`. Values from `--config` stand in for flags that it lacks."""
     command = _chosen_command(parser, argv)
     command.add_argument("--config", metavar="FILE", help="a TOML file of flags; the command line wins over it")
+    _refuse_repeats(command, argv)
     early = Parser(prog=command.prog, add_help=False)
     early.add_argument("--config")
     path = early.parse_known_args(argv)[0].config
@@ -69,6 +71,13 @@ def parse_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> argpars
     if unknown:
         command.error(f"unknown argument {with_suggestion(unknown[0], list(command._option_string_actions))}")
     return args
+
+
+def _refuse_repeats(command: argparse.ArgumentParser, argv: list[str]) -> None:
+    """argparse keeps only the last value, which would silently drop the first of two opt-out lists."""
+    for flag, count in Counter(word.partition("=")[0] for word in argv).items():
+        if count > 1 and isinstance(command._option_string_actions.get(flag), argparse._StoreAction):
+            command.error(f"{flag} is given {count} times, and takes one value")
 
 
 def _chosen_command(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.ArgumentParser:
@@ -97,11 +106,13 @@ def _apply_config(command: argparse.ArgumentParser, path: str) -> None:
             mistakes.append(f"{path}: '{command.prog}' has no setting {with_suggestion(key, list(actions))}")
         elif (action.nargs == 0) != isinstance(value, bool):
             mistakes.append(f"{path}: {key} {'must' if action.nargs == 0 else 'cannot'} be true or false")
+        elif isinstance(value, dict | list) and action.nargs is None and action.default is not argparse.SUPPRESS:
+            mistakes.append(f"{path}: {key} takes one value")
         elif action.choices is not None and value not in action.choices:
             mistakes.append(f"{path}: {key} must be one of {', '.join(action.choices)}, not {value!r}")
         else:
             # As text, a value passes through the same checks as a typed flag.
-            action.default = value if isinstance(value, bool | list) else str(value)
+            action.default = value if isinstance(value, bool | list | dict) else str(value)
             action.required = False
     if mistakes:
         raise UsageError("\n".join(mistakes))

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyspark import RDD
 
 from affinity.counting.hashing import hash_text
-from affinity.counting.jobs import shuffle
+from affinity.counting.jobs import combine, shuffle
 from affinity.counting.settings import CountSettings
 from affinity.counting.visits import Visits
 from affinity.errors import InputError, LimitError
@@ -53,7 +53,7 @@ def top_sites(visits: "RDD[Visits]", settings: CountSettings, partitions: int, l
         return totals.take(by_name[np.argsort(-totals.users[by_name], kind="stable")[:wanted]])
 
     summed = shuffle(visits.mapPartitions(spread), partitions).mapPartitions(_partial_sums)
-    sites = summed.map(best).treeReduce(best)
+    sites = combine(summed.map(best), best)
     if len(sites) == 0:
         raise InputError(
             f"No site has {settings.min_users} or more users. Check that --user-column names the user, "

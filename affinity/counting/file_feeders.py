@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyspark import RDD, SparkContext
 
 from affinity.counting.packer import Packed, Packer
+from affinity.errors import InputError
 from affinity.logs.cleaning import Cleaner
 from affinity.logs.layout import sniff
 from affinity.logs.reading import read_file
@@ -43,6 +44,8 @@ def feed_local_files(
             for split in splits:
                 file = locate(split.uri)
                 with file.open() as stream:
+                    if stream.size() < split.end:
+                        raise InputError(f"{file} was cut short during the run, as by log rotation. Run again.")
                     yield from read_file(str(file), stream, cleaner, tally, (split.start, split.end))
 
         return pack(records)

@@ -1,14 +1,16 @@
 """Running Spark jobs: a task's message reaches the user whole, and long work shows its progress."""
 
+import functools
 import json
+import math
 import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark import RDD, SparkContext
 from pyspark.errors import PySparkException
 
@@ -17,6 +19,7 @@ from affinity.progress import log
 
 T = TypeVar("T")
 SECONDS_BETWEEN_REPORTS = 10
+FAN_IN = 10  # a part may be 50 MB, and Spark lets the driver take 1 GB
 _TASK_ERROR = re.compile(r"affinity task error: (\[.*\])")
 _KNOWN_FAILURES = [
     (
@@ -28,6 +31,17 @@ _KNOWN_FAILURES = [
         r"No space left on device",
         errors.StorageError,
         "Spark's scratch disk is full. Free some space, or set spark.local.dir (SPARK_LOCAL_DIRS) to a larger disk.",
+    ),
+    (
+        r"Python worker exited unexpectedly|killed by YARN for exceeding",
+        errors.LimitError,
+        "A Python worker was killed, most likely for its memory. Allow 2 GB a core in spark.executor.memoryOverhead, "
+        "or in local mode use fewer cores, as in --master 'local[2]'.",
+    ),
+    (
+        r"bigger than spark\.driver\.maxResultSize",
+        errors.LimitError,
+        "The counts are larger than spark.driver.maxResultSize. Raise it, or lower --top.",
     ),
     (
         r"java\.lang\.OutOfMemoryError",
@@ -65,6 +79,9 @@ def watching(context: SparkContext) -> Iterator[None]:
     reporter.start()
     try:
         yield
+    except KeyboardInterrupt:
+        context.cancelAllJobs()
+        raise
     except (Py4JJavaError, PySparkException) as error:
         raise _explained(error) from None
     finally:
@@ -74,7 +91,23 @@ def watching(context: SparkContext) -> Iterator[None]:
 
 def add_up(blocks: "RDD[T]", measure: Callable[[T], tuple[Any, ...]]) -> tuple[Any, ...]:
     """Apply `measure` to each block, and add the results place by place."""
-    return blocks.map(measure).treeReduce(lambda left, right: tuple(a + b for a, b in zip(left, right, strict=True)))
+    return combine(blocks.map(measure), lambda left, right: tuple(a + b for a, b in zip(left, right, strict=True)))
+
+
+def combine(parts: "RDD[T]", merge: Callable[[T, T], T]) -> T:
+    """Merge on the executors until few parts are left: the driver gets no more from a larger cluster."""
+    while (partitions := parts.getNumPartitions()) > FAN_IN:
+        merged = parts.mapPartitionsWithIndex(
+            lambda number, of_task: ((number // FAN_IN, part) for part in _merged(of_task, merge))
+        )
+        parts = shuffle(merged, math.ceil(partitions / FAN_IN))
+    return parts.reduce(merge)
+
+
+def _merged(parts: Iterable[T], merge: Callable[[T, T], T]) -> Iterator[T]:
+    parts = iter(parts)
+    for first in parts:
+        yield functools.reduce(merge, parts, first)
 
 
 def batched_by_size(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
@@ -108,10 +141,16 @@ def _explained(error: Exception) -> Exception:
 
 
 def _report_progress(context: SparkContext, done: threading.Event) -> None:
-    tracker, start = context.statusTracker(), time.monotonic()
-    while not done.wait(SECONDS_BETWEEN_REPORTS):
-        for stage in filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())):
-            log.info(
-                "  stage %d: %d of %d tasks done, after %.0f s",
-                *(stage.stageId, stage.numCompletedTasks, stage.numTasks, time.monotonic() - start),
-            )
+    start = time.monotonic()
+    with suppress(Py4JError, ConnectionError):  # the waiting thread reports a lost JVM
+        while not done.wait(SECONDS_BETWEEN_REPORTS):
+            tracker = context.statusTracker()
+            for stage in filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())):
+                seconds = time.monotonic() - start
+                log.info(
+                    "  %d of %d tasks done in stage %d, after %.0f s",
+                    stage.numCompletedTasks,
+                    stage.numTasks,
+                    stage.stageId,
+                    seconds,
+                )

@@ -1,19 +1,22 @@
 """Shared users of all pairs of analysed sites, summed over blocks of users."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 from pyspark import RDD, StorageLevel
 from scipy import sparse
 
-from affinity.counting.jobs import add_up, batched_by_size, shuffle
+from affinity.counting.jobs import add_up, batched_by_size, combine, shuffle
 from affinity.counting.products import add_all_pairs, pairs_in_rows
 from affinity.errors import LimitError
 from affinity.graph.counts import PairFloor, UserBlock
 
 MAX_PAIRS = 50_000_000  # that the driver will take
-PAIRS_PER_BAND = 1 << 26  # the most that a band of rows can hold before the floor is applied
+PAIRS_PER_BAND = 1 << 25  # the most that a band of rows can hold before the floor is applied
 _VISITS_PER_PRODUCT = 1 << 24
+_VISITS_PER_PIECE = 1 << 17  # Spark buffers up to a thousand values before a shuffle
+_STEPS_PER_BAND = 8  # a product's passing arrays are three times its size
 _PAIRS_PER_FETCH = 1 << 24
 
 Pairs = tuple[np.ndarray, np.ndarray, np.ndarray]  # later site, earlier site, shared users
@@ -29,7 +32,7 @@ def count_all_pairs(blocks: "RDD[UserBlock]", sites: int) -> sparse.csr_array:
         yield shared[np.tri(sites, k=-1, dtype=bool)]
 
     shared = np.zeros((sites, sites), np.int32)
-    shared[np.tri(sites, k=-1, dtype=bool)] = blocks.mapPartitions(count).treeReduce(np.add)
+    shared[np.tri(sites, k=-1, dtype=bool)] = combine(blocks.mapPartitions(count), np.add)
     return sparse.csr_array(shared)
 
 
@@ -49,16 +52,18 @@ def count_floored_pairs(
             visited = visited[:, : bounds[band + 1]]
             visited = visited[np.diff(visited.indptr) > 1]
             visitors = visited.indices[visited.indptr[1:] - 1] >= bounds[band]
-            if visitors.any():
-                yield band, visited[visitors]
+            piece = visited[visitors]
+            cuts = np.unique([*np.searchsorted(piece.indptr, range(0, piece.nnz, _VISITS_PER_PIECE)), piece.shape[0]])
+            yield from ((band, piece[first:last]) for first, last in pairwise(cuts))
 
     def count(band: int, pieces: Iterable[sparse.csr_array]) -> Iterator[Pairs]:
-        start, stop = bounds[band : band + 2]
-        total = None
+        steps = np.unique(np.linspace(*bounds[band : band + 2], _STEPS_PER_BAND + 1).astype(int)).tolist()
+        totals: dict[int, sparse.csr_array] = {}
         for batch in batched_by_size(pieces, lambda piece: piece.nnz, _VISITS_PER_PRODUCT):
-            partial = pairs_in_rows(sparse.vstack(batch, format="csr", dtype=np.int32), start, stop)
-            total = partial if total is None else total + partial
-        if total is not None:
+            for start, partial in pairs_in_rows(sparse.vstack(batch, format="csr", dtype=np.int32), steps):
+                totals[start] = totals[start] + partial if start in totals else partial
+        while totals:
+            start, total = totals.popitem()
             total.data[total.data < floor.users] = 0
             total.eliminate_zeros()
             pairs = total.tocoo()

@@ -3,6 +3,9 @@
 Sites are numbered by falling audience, and a pair is kept once, in the row of its later site.
 """
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 from scipy import sparse
 
@@ -23,13 +26,15 @@ def add_all_pairs(shared: np.ndarray, visited: sparse.csr_array) -> None:
     shared[popular:] += (light[:, popular:].T.tocsr() @ light).toarray()
 
 
-def pairs_in_rows(visited: sparse.csr_array, start: int, stop: int) -> sparse.csr_array:
-    """The counts of the sites from `start` to `stop` with all earlier sites."""
-    products = visited[:, start:stop].T.tocsr() @ visited
-    rows = np.repeat(np.arange(start, stop, dtype=np.int32), np.diff(products.indptr))
-    products.data[products.indices >= rows] = 0
-    products.eliminate_zeros()
-    return products
+def pairs_in_rows(visited: sparse.csr_array, steps: list[int]) -> Iterator[tuple[int, sparse.csr_array]]:
+    """For the sites between each step and the next: the first of them, and their counts with all earlier sites."""
+    visitors = visited[:, steps[0] : steps[-1]].T.tocsr()
+    for start, stop in pairwise(steps):
+        products = visitors[start - steps[0] : stop - steps[0]] @ visited
+        rows = np.repeat(np.arange(start, stop, dtype=np.int32), np.diff(products.indptr))
+        products.data[products.indices >= rows] = 0
+        products.eliminate_zeros()
+        yield start, products
 
 
 def _add_dense(shared: np.ndarray, visited: sparse.csr_array) -> None:

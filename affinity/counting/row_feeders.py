@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import RDD
 from pyspark.errors import AnalysisException, ParseException
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -26,12 +26,13 @@ from affinity.logs.records import Records
 from affinity.logs.rows import Layout
 from affinity.logs.tally import Tally
 from affinity.logs.text import compression_of
-from affinity.spark import spark_session
+from affinity.spark import jvm, spark_session
 from affinity.storage.inputs import InputFile
 from affinity.storage.location import locate
 
 Item = TypeVar("Item")
 BatchReader = Callable[[Iterable[pa.RecordBatch], Cleaner, Tally], Iterable[Records]]
+UNKNOWN_SIZE = (1 << 63) - 1
 COMPRESSION_BY_ENDING = {"gz": "gzip", "bz2": "bz2", "zst": "zstd"}
 
 
@@ -45,7 +46,7 @@ def open_table(name: str) -> DataFrame:
 
 
 def feed_frame(frame: DataFrame, name: str, pack: Packer, cleaner: Cleaner) -> "RDD[Packed]":
-    schema = pa.schema(_outline(frame.schema))
+    schema = pa.schema(outline(frame.schema))
     return _feed_columns(frame, name, schema, layout_of_schema(name, schema, cleaner.settings), pack, cleaner)
 
 
@@ -64,9 +65,24 @@ def feed_large_files(files: Sequence[InputFile], pack: Packer, cleaner: Cleaner)
                 _check_ending(file.uri, compression_of(file.uri, head_of(stream)))
                 yield _feed_lines(file.uri, layout, pack)
     for schema, layout, uris in alike.values():
-        frame = spark_session().read.format(layout.format).load([literal_path(uri) for uri in uris])
+        frame = read_tables(uris, layout.format, schema)
         name = uris[0] if len(uris) == 1 else f"{uris[0]} (with {len(uris) - 1:,} like it)"
         yield _feed_columns(frame, name, schema, layout, pack, cleaner)
+
+
+def read_tables(uris: Sequence[str], format: str, schema: pa.Schema) -> DataFrame:
+    """Parquet or ORC files with one schema. Times that Spark would refuse or shift come as numbers."""
+    spark = spark_session()
+    times = [field for field in schema if pa.types.is_timestamp(field.type)]
+    if format == "parquet" and any(field.type.unit == "ns" for field in times):
+        spark.conf.set("spark.sql.legacy.parquet.nanosAsLong", "true")
+    frame = spark.read.format(format).load([literal_path(uri) for uri in uris])
+    if format == "orc":
+        # ORC's times have no zone, and Spark puts them in the JVM's.
+        zone = jvm(spark.sparkContext).java.util.TimeZone.getDefault().getID()
+        for name in (field.name for field in times if field.type.tz is None):
+            frame = frame.withColumn(name, F.unix_micros(F.from_utc_timestamp(_column(name), zone)) * 1000)
+    return frame
 
 
 def select_columns(
@@ -75,7 +91,6 @@ def select_columns(
     """The needed columns, and the function that gives a batch of them its names and types back."""
 
     def restore(batch: pa.RecordBatch) -> pa.RecordBatch:
-        """Spark has no nanoseconds, and reads such times as numbers."""
         columns = [
             column.view(kind) if pa.types.is_timestamp(kind) and column.type == pa.int64() else column
             for column, kind in zip(batch.columns, (schema.field(name).type for name in needed), strict=True)
@@ -83,8 +98,7 @@ def select_columns(
         return pa.RecordBatch.from_arrays(columns, needed)
 
     # Renamed, since mapInArrow takes a dot in a name for a path into a struct.
-    quoted = ["`{}`".format(column.replace("`", "``")) for column in needed]
-    return frame.select([F.col(column).alias(f"c{n}") for n, column in enumerate(quoted)]), restore
+    return frame.select([_column(name).alias(f"c{n}") for n, name in enumerate(needed)]), restore
 
 
 def read_lines(uri: str) -> DataFrame:
@@ -130,15 +144,26 @@ def _feed(frame: DataFrame, read: BatchReader, pack: Packer) -> "RDD[Packed]":
     return map_batches(frame, lambda batches: pack(partial(read, batches)))
 
 
-def _outline(struct: T.StructType) -> list[pa.Field]:
+def outline(struct: T.StructType) -> list[pa.Field]:
     """Names and nesting are enough to choose columns, and some of Spark's types have no Arrow form."""
 
     def kind(of: T.DataType) -> pa.DataType:
         if isinstance(of, T.StructType):
-            return pa.struct(_outline(of))
+            return pa.struct(outline(of))
         return pa.list_(pa.string()) if isinstance(of, T.ArrayType | T.MapType) else pa.string()
 
     return [pa.field(field.name, kind(field.dataType)) for field in struct]
+
+
+def source_bytes(frame: DataFrame) -> int | None:
+    """The size of what `frame` reads, if Spark knows it. Asking for its partitions would run its shuffles."""
+    leaves = frame._jdf.queryExecution().optimizedPlan().collectLeaves()
+    total = sum(int(str(leaves.apply(n).stats().sizeInBytes())) for n in range(leaves.size()))
+    return total if total < UNKNOWN_SIZE else None
+
+
+def _column(name: str) -> Column:
+    return F.col("`{}`".format(name.replace("`", "``")))
 
 
 def _check_ending(uri: str, compression: str | None) -> None:

@@ -12,11 +12,11 @@ from pyspark import RDD, SparkContext, StorageLevel
 from pyspark.sql import DataFrame
 
 from affinity.counting.file_feeders import feed_local_files, feed_whole_files
-from affinity.counting.jobs import shuffle, watching
+from affinity.counting.jobs import combine, shuffle, watching
 from affinity.counting.merging import merge_blocks
 from affinity.counting.packer import Packed, Packer
 from affinity.counting.packing import MAX_RANGES
-from affinity.counting.row_feeders import feed_frame, feed_large_files, open_table
+from affinity.counting.row_feeders import feed_frame, feed_large_files, open_table, source_bytes
 from affinity.counting.visits import Visits
 from affinity.errors import UsageError
 from affinity.logs.cleaning import Cleaner
@@ -29,6 +29,7 @@ from affinity.storage.location import locate
 
 RECORDS_PER_RANGE = 12_000_000  # the most distinct visits that one task should have to hold
 LEAST_BYTES_PER_RECORD = 5  # of compressed text
+UNKNOWN_RECORDS = 200_000_000  # assumed of a DataFrame whose size Spark cannot tell
 WHOLE_FILE_SETTING, WHOLE_FILE_BYTES = "spark.affinity.wholeFileBytes", 256 << 20
 
 
@@ -65,21 +66,24 @@ def scan_logs(
     if isinstance(logs, Sequence):
         records = _estimate_records(logs, cleaner)  # before Spark starts, so that a wrong column fails at once
         context = spark_context()
-        pack = _packer(context, cleaner, records / RECORDS_PER_RANGE, keep_ids)
+        pack = _packer(context, cleaner, records, keep_ids)
         fed = list(_feed_files(context, logs, pack, cleaner))
         inputs = _describe_files(logs)
     else:
         frame = open_table(str(settings.table)) if logs is None else logs
         context = spark_context()
-        pack = _packer(context, cleaner, frame.rdd.getNumPartitions() / 2, keep_ids)
-        fed = [feed_frame(frame, settings.table or "The DataFrame", pack, cleaner)]
+        size = source_bytes(frame)
+        records = UNKNOWN_RECORDS if size is None else size / LEAST_BYTES_PER_RECORD
+        pack = _packer(context, cleaner, records, keep_ids)
+        with watching(context):  # planning runs the frame's own shuffles
+            fed = [feed_frame(frame, settings.table or "The DataFrame", pack, cleaner)]
         inputs = {"paths": [settings.table or "a DataFrame"]}
 
     packed = fed[0] if len(fed) == 1 else context.union(fed)
     merged = shuffle(packed, pack.ranges).mapPartitions(_merge).persist(StorageLevel.DISK_ONLY)
     try:
         with watching(context):
-            tally = merged.filter(lambda item: isinstance(item, Tally)).treeReduce(iadd)
+            tally = combine(merged.filter(lambda item: isinstance(item, Tally)), iadd)
         tally.check(settings)
     except BaseException:
         merged.unpersist()
@@ -89,6 +93,7 @@ def scan_logs(
         "columns": tally.columns,
         "notes": sorted(tally.notes),
         "inputs": inputs,
+        "aliases": cleaner.aliases,
         "settings": dataclasses.asdict(settings),
     }
     return Scan(merged.filter(lambda item: isinstance(item, Visits)), tally, details, merged)
@@ -102,9 +107,10 @@ def by_feeder(context: SparkContext, files: Sequence[InputFile]) -> tuple[list[I
     return local, [file for file in remote if file.size <= limit], [file for file in remote if file.size > limit]
 
 
-def _packer(context: SparkContext, cleaner: Cleaner, ranges: float, keep_ids: bool) -> Packer:
+def _packer(context: SparkContext, cleaner: Cleaner, records: float, keep_ids: bool) -> Packer:
     cores = context.defaultParallelism
-    return Packer(context.broadcast(cleaner), min(max(math.ceil(ranges / cores), 1) * cores, MAX_RANGES), keep_ids)
+    ranges = max(math.ceil(records / RECORDS_PER_RANGE / cores), 1) * cores
+    return Packer(context.broadcast(cleaner), min(ranges, MAX_RANGES), keep_ids)
 
 
 def _feed_files(

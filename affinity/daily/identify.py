@@ -7,15 +7,15 @@ import pyarrow as pa
 from pyspark import RDD
 from pyspark.sql import DataFrame
 
-from affinity.counting.file_feeders import literal_path, whole_files
+from affinity.counting.file_feeders import whole_files
 from affinity.counting.jobs import task_errors, watching
-from affinity.counting.row_feeders import joined_lines, map_batches, read_lines, select_columns
+from affinity.counting.row_feeders import joined_lines, map_batches, read_lines, read_tables, select_columns
 from affinity.counting.scan import by_feeder
 from affinity.daily.contents import Content, file_content, table_content, text_content
 from affinity.daily.key import Key
 from affinity.logs.layout import TABLE_FORMATS, format_module, sniff
 from affinity.logs.settings import ReadSettings
-from affinity.spark import spark_context, spark_session
+from affinity.spark import spark_context
 from affinity.storage.catalogue import Source
 from affinity.storage.inputs import InputFile
 from affinity.storage.location import locate
@@ -80,8 +80,7 @@ def _of_large(uri: str, settings: ReadSettings) -> "RDD[Named]":
         schema = format_module(layout.format).Table(stream).schema if layout.format in TABLE_FORMATS else None
     if schema is None:
         return _in_one_task(uri, read_lines(uri), lambda batches: text_content(uri, joined_lines(batches), settings))
-    table = spark_session().read.format(layout.format).load(literal_path(uri))
-    table, restore = select_columns(table, schema, layout.needed)
+    table, restore = select_columns(read_tables([uri], layout.format, schema), schema, layout.needed)
     return _in_one_task(uri, table, lambda batches: table_content(uri, map(restore, batches), layout))
 
 

@@ -1,14 +1,21 @@
 import gzip
 import json
 import os
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
+import pandas as pd
+import psutil
 import pytest
 
 import affinity
 from affinity.errors import UsageError
+from affinity.synthetic.capture import planted_truth
+from affinity.synthetic.settings import DEMO
+from benchmarks.quality_scores import best_f1
 
 ROOT = Path(__file__).parents[2]
 LOG = "user,host\n" + "".join(f"u{user},www.site{site}.example\n" for user in range(9) for site in range(user // 2 + 2))
@@ -49,6 +56,7 @@ def test_the_manifest_accounts_for_every_record(earlier):
         (b"PAR1 and no more", [], 3, "corrupt parquet"),
         (LOG.encode(), ["--top", "0", "--tau", "2"], 2, "or 'all', not '0'\n--tau must be a number from 0 to 1"),
         (LOG.encode(), ["--min-user", "3"], 2, "did you mean '--min-users'"),
+        (LOG.encode(), ["--exclude-users", "a", "--exclude-users=b"], 2, "given 2 times"),
         (LOG.encode(), ["--table", "logs"], 2, "one of these"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -92,10 +100,11 @@ def test_flags_come_from_a_config_file_and_the_command_line_wins(cli, earlier, t
 
 
 def test_all_mistakes_in_a_config_file_are_reported_at_once(cli, tmp_path):
-    (tmp_path / "settings.toml").write_text('min-user = 3\nweighted = "yes"\n')
+    (tmp_path / "settings.toml").write_text('min-user = 3\nweighted = "yes"\nstore = ["a"]\n')
     outcome = cli("run", "logs", "--out", tmp_path / "out", "--config", tmp_path / "settings.toml")
     assert outcome.code == 2
     assert "did you mean 'min-users'" in outcome.err
+    assert "store takes one value" in outcome.err
     assert "weighted must be true or false" in outcome.err
 
 
@@ -105,9 +114,11 @@ def test_the_shipped_settings_are_valid(cli, tmp_path, config):
     assert "Found nothing at" in outcome.err
 
 
-def test_python_refuses_an_unknown_setting(tmp_path):
+def test_python_refuses_an_unknown_setting_and_a_pandas_frame(tmp_path):
     with pytest.raises(UsageError, match="did you mean 'min_users'"):
         affinity.run("logs", tmp_path, min_user=3)
+    with pytest.raises(UsageError, match="Spark DataFrame"):
+        affinity.count(pd.DataFrame())
 
 
 @pytest.mark.spark
@@ -117,7 +128,32 @@ def test_the_demo_finds_its_planted_communities_without_noise(tmp_path):
     assert len(done.stderr.splitlines()) < 10
     assert "WARN" not in done.stderr
     assert f"Report: {tmp_path}/demo/report.html" in done.stdout
-    assert affinity.load(tmp_path / "demo").manifest["communities"] >= 12
+    found = [set(sites) for _, sites in affinity.load(tmp_path / "demo").communities.groupby("rank")["site"]]
+    assert best_f1((set(planted["sites"]) for planted in planted_truth(DEMO)["communities"]), found) > 0.9
+
+
+@pytest.mark.spark
+@pytest.mark.parametrize(("victim", "code", "message"), [("jvm", 5, "JVM ended"), ("python", 130, "interrupted")])
+def test_a_killed_jvm_or_ctrl_c_gets_one_message(tmp_path, victim, code, message):
+    command = [sys.executable, "-m", "affinity", "demo", "--out", tmp_path / "demo"]
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=interruptible) as process:
+        assert any("Counting" in line for line in process.stderr)
+        if victim == "jvm":
+            process.children()[0].kill()
+        else:
+            process.send_signal(signal.SIGINT)
+        said = process.stderr.read()
+    assert (process.returncode, said.count("\n")) == (code, 1), said
+    assert message in said
+
+
+@pytest.mark.parametrize("rows", ["u,a.example", "u,a.example\nv,b.example"], ids=["one site", "no pair"])
+def test_the_smallest_logs_give_a_result(spark, cli, tmp_path, rows):
+    (tmp_path / "log.csv").write_text(f"user,host\n{rows}")
+    outcome = cli("run", tmp_path / "log.csv", "--out", tmp_path / "out", "--min-users", 1)
+    assert outcome.code == 0, outcome.err
+    assert "0 edges, 0 communities" in outcome.out
 
 
 @pytest.mark.parametrize(

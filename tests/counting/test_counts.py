@@ -2,6 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyspark import TaskContext
 from pyspark.ml.fpm import FPGrowth
 from pyspark.sql import functions as F
 from scipy import sparse
@@ -9,6 +10,7 @@ from scipy import sparse
 import affinity
 from affinity.counting import count, scan
 from affinity.counting.audiences import top_sites
+from affinity.counting.jobs import combine
 from affinity.counting.pairs import count_floored_pairs, fetch_pairs
 from affinity.counting.settings import CountSettings
 from affinity.errors import InputError, LimitError
@@ -53,7 +55,8 @@ def test_counts_equal_those_from_sets(seed, pairs, files, ranges, tmp_path, monk
 
 
 @pytest.mark.parametrize("partitions", [1, 5])
-def test_a_data_frame_counts_alike_however_it_is_partitioned(spark, partitions):
+def test_a_data_frame_counts_alike_however_it_is_partitioned(spark, partitions, monkeypatch):
+    monkeypatch.setattr(scan, "UNKNOWN_RECORDS", partitions * scan.RECORDS_PER_RANGE)
     rows = random_rows(np.random.default_rng(5))
     frame = spark.createDataFrame(
         [*rows, (None, "a.example", 1), ("u", None, None)], "`Who.Id` string, url string, bytes long"
@@ -116,3 +119,23 @@ def test_too_many_sites_and_too_few_users_are_refused(tmp_path):
             top_sites(logs.visits, CountSettings(top="all"), 2, limit=10)
         with pytest.raises(InputError, match="No site has 999 or more users"):
             count.count_visits(logs.visits, CountSettings(min_users=999))
+
+
+def test_the_driver_merges_few_parts_however_many_tasks_there_are(spark):
+    def merge(left, right):
+        return left[0] + right[0], left[1] + right[1] + (TaskContext.get() is None)
+
+    total, merges_on_the_driver = combine(spark.sparkContext.parallelize([(n, 0) for n in range(15)], 21), merge)
+    assert (total, merges_on_the_driver) == (105, 2)
+
+
+def test_a_data_frame_is_computed_once(spark):
+    computed = spark.sparkContext.accumulator(0)
+
+    def record(number):
+        computed.add(1)
+        return f"u{number}", "a.example"
+
+    rows = spark.sparkContext.parallelize(range(20), 2).map(record)
+    counts = affinity.count(spark.createDataFrame(rows, "user string, host string").repartition(2))
+    assert (counts.users.tolist(), computed.value) == ([20], 20)

@@ -14,6 +14,7 @@ from affinity.counting import file_feeders
 from affinity.counting.file_feeders import feed_local_files, feed_whole_files, plan_tasks
 from affinity.counting.packer import Packer
 from affinity.counting.row_feeders import feed_large_files
+from affinity.counting.scan import scan_logs
 from affinity.counting.visits import Visits
 from affinity.errors import InputError
 from affinity.logs.cleaning import Cleaner
@@ -32,7 +33,7 @@ def files(tmp_path_factory):
         {"user": users, "host": hosts, "time": pa.array([LATE_IN_THE_DAY] * len(ROWS), pa.timestamp("ns"))}
     )
     pq.write_table(table, folder / "a, b [1] {c}.parquet", row_group_size=300)
-    pyarrow.orc.write_table(table.set_column(2, "time", table["time"].cast(pa.string())), folder / "rows.orc")
+    pyarrow.orc.write_table(table, folder / "rows.orc")
     headed = "user,note,host,time\n" + "".join(f'{u},"two\nlines",{h},{LATE_IN_THE_DAY}\n' for u, h in ROWS)
     (folder / "headed.csv").write_text(headed)
     (folder / "headed.csv.gz").write_bytes(gzip.compress(headed.encode()))
@@ -88,3 +89,11 @@ def test_a_large_gzip_under_another_name_is_refused(tmp_path, cleaner):
     (tmp_path / "rows.csv").write_bytes(gzip.compress(b"user,host,time\nu,a.example,2024-03-04\n"))
     with pytest.raises(InputError, match="holds gzip text"):
         list(feed_large_files(list_inputs([tmp_path]), None, cleaner))
+
+
+def test_a_file_that_is_cut_short_after_listing_fails_the_run(spark, tmp_path):
+    (tmp_path / "log.csv").write_text("user,host\n" + "u,a.example\n" * 100)
+    listed = list_inputs([tmp_path])
+    (tmp_path / "log.csv").write_text("user,host\nu,a.example\n")
+    with pytest.raises(InputError, match="was cut short during the run"):
+        scan_logs(listed, ReadSettings())

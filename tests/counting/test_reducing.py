@@ -122,4 +122,5 @@ def test_dense_and_sparse_products_agree_with_the_plain_one(seed):
     shared = np.zeros((120, 120), np.int32)
     add_all_pairs(shared, sparse.csr_array(visited))
     assert np.array_equal(np.tril(shared, -1), expected)
-    assert np.array_equal(pairs_in_rows(sparse.csr_array(visited), 30, 90).toarray(), expected[30:90])
+    rows = [products.toarray() for _, products in pairs_in_rows(sparse.csr_array(visited), [30, 31, 70, 90])]
+    assert np.array_equal(np.vstack(rows), expected[30:90])
