@@ -57,7 +57,7 @@ def count_floored_pairs(
             yield from ((band, piece[first:last]) for first, last in pairwise(cuts))
 
     def count(band: int, pieces: Iterable[sparse.csr_array]) -> Iterator[Pairs]:
-        steps = np.unique(np.linspace(*bounds[band : band + 2], _STEPS_PER_BAND + 1).astype(int)).tolist()
+        steps = np.unique(np.linspace(bounds[band], bounds[band + 1], _STEPS_PER_BAND + 1).astype(int)).tolist()
         totals: dict[int, sparse.csr_array] = {}
         for batch in batched_by_size(pieces, lambda piece: piece.nnz, _VISITS_PER_PRODUCT):
             for start, partial in pairs_in_rows(sparse.vstack(batch, format="csr", dtype=np.int32), steps):

@@ -80,7 +80,7 @@ def scan_logs(
         inputs = {"paths": [settings.table or "a DataFrame"]}
 
     packed = fed[0] if len(fed) == 1 else context.union(fed)
-    merged = shuffle(packed, pack.ranges).mapPartitions(_merge).persist(StorageLevel.DISK_ONLY)
+    merged: RDD[Any] = shuffle(packed, pack.ranges).mapPartitions(_merge).persist(StorageLevel.DISK_ONLY)
     try:
         with watching(context):
             tally = combine(merged.filter(lambda item: isinstance(item, Tally)), iadd)
