@@ -8,13 +8,20 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from affinity.errors import InputError, UsageError
+from affinity.storage.lakehouse import refuse_table, refuse_table_above
 from affinity.storage.location import Entry, Location, locate
 from affinity.storage.publish import DESKTOP_FILES, MANIFEST, read_receipt
 
 WILDCARD = re.compile(r"[*?\[]")
 CHOICES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-# Markers and work folders start with _ or a dot, but `_day=1` is a partition. `._COPYING_` is an unfinished upload.
-NOT_A_LOG = re.compile(r"\..*|_[^=]*|.*(\._COPYING_|_\$folder\$)", re.DOTALL)
+# Left out of folders and globs. `_day=1` is a partition.
+HIDDEN = re.compile(r"\..*|_[^=]*", re.DOTALL)
+# Left out even when named, since a shell expands `logs/*` to these too. `._COPYING_` is an unfinished upload.
+MARKER = re.compile(
+    r"_(SUCCESS|DONE|READY|temporary|truth\.json|(common_|spark_)?metadata|(started|committed)_\w+)"
+    r"|.*(\.crc|\._COPYING_|_\$folder\$)",
+    re.DOTALL,
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ def list_inputs(patterns: Iterable[str | os.PathLike[str] | Location]) -> list[I
     patterns = list(patterns)
     if not patterns:
         raise UsageError("Name at least one log file, folder or glob.")
+    checked: set[Location] = set()
     for pattern in patterns:
         location = locate(pattern)
         named = location.entry()
@@ -43,7 +51,10 @@ def list_inputs(patterns: Iterable[str | os.PathLike[str] | Location]) -> list[I
             raise InputError(f"Found nothing at {location}. Check the path.{hint}")
         if named and named.location.local_path and not (named.is_folder or named.location.local_path.is_file()):
             raise InputError(f"{location} is a pipe or a device, and logs are read more than once. Save it to a file.")
+        refuse_table_above(location, checked)
         for entry in (file for match in matches for file in _files_in(match, above=())):
+            if entry.location.local_path is None and entry.location.name.startswith((".", "_")):
+                raise InputError(f"Hadoop does not read {entry.location}, whose name starts with . or _. Rename it.")
             # A link and its target, such as `current.log`, are one file.
             found.setdefault(entry.location.resolve(), entry)
     if not found:
@@ -53,9 +64,10 @@ def list_inputs(patterns: Iterable[str | os.PathLike[str] | Location]) -> list[I
 
 
 def _files_in(entry: Entry, above: tuple[Location, ...]) -> Iterator[Entry]:
+    if _is_marker(entry):
+        return
     if not entry.is_folder:
-        # A shell expands `logs/*` to markers too, but a hidden file that the user names is meant.
-        if entry.size and (entry.location.name.startswith(".") or _may_be_log(entry)):
+        if entry.size:
             yield entry
     elif (real := entry.location.resolve()) not in above:
         for child in _visible_entries(entry.location):
@@ -64,13 +76,14 @@ def _files_in(entry: Entry, above: tuple[Location, ...]) -> Iterator[Entry]:
 
 def _visible_entries(folder: Location) -> list[Entry]:
     entries = folder.entries()
+    refuse_table(folder, entries)
     receipt = read_receipt(folder) if any(entry.location.name == MANIFEST for entry in entries) else None
     ours = receipt.names if receipt else frozenset()
-    return [entry for entry in entries if _may_be_log(entry) and entry.location.name not in ours]
+    return [entry for entry in entries if not HIDDEN.fullmatch(entry.location.name) and entry.location.name not in ours]
 
 
-def _may_be_log(entry: Entry) -> bool:
-    return not NOT_A_LOG.fullmatch(entry.location.name) and entry.location.name not in DESKTOP_FILES
+def _is_marker(entry: Entry) -> bool:
+    return bool(MARKER.fullmatch(entry.location.name)) or entry.location.name in DESKTOP_FILES
 
 
 def _glob(pattern: Location) -> Iterator[Entry]:

@@ -58,9 +58,12 @@ class LocalLocation(Location):
         with self._trying_to("list"):
             for name in sorted(os.listdir(self.path)):
                 child = self / name
-                with suppress(FileNotFoundError):  # Removed since the listing.
-                    # A broken link is listed too, so that a log on a missing disk is not passed over.
-                    found.append(child.entry() or child._entry(child.path.lstat()))
+                try:
+                    found.append(child._entry(child.path.stat()))
+                except OSError:
+                    # A link that leads nowhere is listed too, so that a log on a missing disk is not passed over.
+                    with suppress(FileNotFoundError):  # Removed since the listing.
+                        found.append(child._entry(child.path.lstat()))
         return found
 
     def open(self) -> "pa.NativeFile":

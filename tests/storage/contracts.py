@@ -155,6 +155,22 @@ class InputsContract:
         with pytest.raises(InputError, match="Found no logs"):
             listed(root, "markers")
 
+    @pytest.mark.parametrize("log", ["_delta_log/0.json", ".hoodie/hoodie.properties", "metadata/v1.metadata.json"])
+    def test_a_table_with_superseded_files_is_not_read_as_plain_files(self, root, log):
+        fill(root, f"table/{log}", "table/day=1/a.parquet", "plain/metadata/a.log")
+        for pattern in ("", "table", "table/day=*", "table/day=1", "table/day=1/a.parquet"):
+            with pytest.raises(InputError, match="--table"):
+                listed(root, pattern)
+        assert listed(root, "plain") == ["plain/metadata/a.log"]
+
+    def test_a_named_file_is_never_passed_over_for_its_name(self, root):
+        fill(root, "_jan.csv", ".feb.csv", "mar.csv")
+        if root.local_path:
+            assert listed(root, "_jan.csv", ".feb.csv", "mar.csv") == [".feb.csv", "_jan.csv", "mar.csv"]
+        else:
+            with pytest.raises(InputError, match="Rename it"):
+                listed(root, "_jan.csv", "mar.csv")
+
     def test_a_result_among_the_logs_is_not_read_as_logs(self, root):
         fill(root, "a.log")
         publish(root / "result", output("one"))

@@ -80,6 +80,12 @@ def test_a_link_to_the_output_stays_a_link(root, tmp_path):
         check_output(root / "real", inputs=[(root / "latest/sites.parquet").uri])
 
 
+def test_a_looping_link_beside_the_output_does_no_harm(root, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    publish(root / "out", output("one"))
+    assert version_in(root / "out") == "one"
+
+
 def test_the_current_folder_is_never_moved(root, monkeypatch):
     monkeypatch.chdir(root.local_path)
     with pytest.raises(StorageError, match="Name a folder inside it"):
