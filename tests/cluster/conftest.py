@@ -17,8 +17,9 @@ def node_managers():
     return 2
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="session", autouse=True)
 def cluster(node_managers):
+    """Before any other fixture, since Spark's JVM learns its Hadoop user only as it starts."""
     with running_cluster(node_managers=node_managers) as running, pytest.MonkeyPatch.context() as patch:
         # Only the user: in this process bare paths stay local, for the results to compare with.
         patch.setenv("HADOOP_USER_NAME", USER)
