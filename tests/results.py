@@ -73,6 +73,7 @@ def details_for(counts, level="domain"):
         "settings": {"level": level, "private_suffixes": False, "top": 1000, "min_users": 5, "max_sites_per_user": 99},
         "columns": {"format": "csv", "user": "user", "host": "host"},
         "heavy_users": 0,
+        "aliases": {},
         "notes": [],
     }
 

@@ -1,7 +1,8 @@
-"""From what a person typed, a name, alias, host or URL, to one of a result's sites."""
+"""From what a person typed, a name, alias, host or URL, to one of a result's sites, and back."""
 
 import difflib
 import re
+from collections.abc import Iterable, Iterator
 
 from affinity.errors import UsageError
 from affinity.graph.findings import Community
@@ -52,6 +53,17 @@ def find_community(result: Result, text: str) -> Community:
     ranks = [str(rank) for rank, community in enumerate(ranked, 1) if site in community.members]
     advice = f"Give the rank of one that holds it: {', '.join(ranks)}." if ranks else "It is in none."
     raise UsageError(f"{result.names[site]} is not the seed of a community. {advice}")
+
+
+def domains_of(result: Result, sites: Iterable[int]) -> Iterator[str]:
+    """A proxy must be told of every alias, and has no use for a name that is no domain, such as "Google"."""
+    aliases: dict[str, list[str]] = {}
+    for alias, name in result.manifest.get("aliases", {}).items():
+        aliases.setdefault(name, []).append(alias)
+    for name in (result.names[site] for site in sites):
+        if "." in name or name not in aliases:
+            yield name
+        yield from aliases.get(name, ())
 
 
 def _near_names(result: Result, wanted: str) -> list[str]:

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from affinity.analysis.lookup import find_community
+from affinity.analysis.lookup import domains_of, find_community
 from affinity.analysis.wording import printable
 from affinity.errors import UsageError
 from affinity.report.graphml import graphml
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     elif members is None:
         raise UsageError("A list of domains needs --community RANK or --community SEED.")
     else:
-        data = "".join(f"{printable(name)}\n" for name in result.names[members]).encode()
+        data = "".join(f"{printable(name)}\n" for name in domains_of(result, members)).encode()
     if args.out is None:
         sys.stdout.buffer.write(data)
         return

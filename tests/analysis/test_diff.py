@@ -66,6 +66,15 @@ def test_a_member_that_falls_below_tau_is_real_only_if_it_falls_far(results, fan
     assert lost["edge.com", "news.com"] == cause
 
 
+@pytest.mark.parametrize(("fans", "cause"), [(56, "noise"), (10, "real")])
+def test_a_community_that_falls_below_tau_is_real_only_if_it_falls_far(results, fans, cause):
+    def period(fans):
+        return counts_of(SITES | {"hub.fr": set(range(1000, 1120)), "cdn.fr": set(range(1120 - fans, 1220 - fans))})
+
+    lost = diff(*results(period(68), period(fans), before={"tau": 0.6}, tau=0.6))["communities"]["lost"]
+    assert [(row["seed"], row["cause"]) for row in lost] == [("hub.fr", cause)]
+
+
 def test_an_audience_that_collapses_is_real(results):
     answer = diff(*results(counts_of(SITES), counts_of(SITES | {"news2.com": {1, 2, 3, 4, 1500}})))
     assert matched(answer, "news.com")["lost"] == [{"site": "news2.com", "cause": "real"}]

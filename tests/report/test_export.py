@@ -38,6 +38,13 @@ def test_a_community_is_a_plain_list_of_domains(cli, result, which):
     assert cli("export", result.path, "--community", which).out == "".join(f"{site}\n" for site in members)
 
 
+def test_a_list_of_domains_holds_the_aliases(cli, tmp_path):
+    sites = {name.replace("shop1.com", "Market"): users for name, users in audiences().items()}
+    result = save(tmp_path / "result", counts_of(sites), aliases={"shop.de": "shop.com", "market.fr": "Market"})
+    listed = cli("export", result.path, "--community", "shop.de").out.split()
+    assert set(listed) == set(result.communities.query("rank == 2").site) - {"Market"} | {"shop.de", "market.fr"}
+
+
 def test_a_community_as_a_graph(cli, result):
     graph = by_label(nx.parse_graphml(cli("export", result.path, "--community", 2, "--format", "graphml").out))
     assert set(graph) == set(result.communities.query("rank == 2").site)

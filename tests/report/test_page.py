@@ -50,7 +50,7 @@ def test_the_findings_can_be_read_without_scripts():
     )
     assert f"3 communities of sites carry {inside / counts.bytes.sum():.0%} of the traffic" in text
     assert "1 site in more than one community pay.com" in text
-    assert "single sites, led by search.com, and 3 whole communities, led by that of news.com." in text
+    assert "single sites led by search.com plus the communities around news.com and 2 more." in text
     assert "Nearly everyone visits search.com" in text
     assert "Skipped: IP address 1,234" in text
 
