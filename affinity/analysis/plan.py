@@ -41,7 +41,7 @@ def traffic_measure(site_bytes: np.ndarray) -> str:
     return "bytes" if site_bytes.any() else "requests"
 
 
-def plan(result: Result, budget: Budget, later: Result | None = None, communities_only: bool = False) -> dict[str, Any]:
+def plan(result: Result, budget: Budget, later: Result | None = None, single_sites_too: bool = False) -> dict[str, Any]:
     measure = traffic_measure(result.measure("bytes"))
     by_size = budget.unit == "bytes"
     if by_size and measure != "bytes":
@@ -50,7 +50,7 @@ def plan(result: Result, budget: Budget, later: Result | None = None, communitie
     cost = traffic if by_size else np.ones(len(traffic), np.int64)
     communities = result.findings.communities
     singles = single_sites(communities, result.findings.universal, len(traffic))
-    steps = choose(communities, singles[:0] if communities_only else singles, traffic, cost, budget.amount)
+    steps = choose(communities, singles if single_sites_too else singles[:0], traffic, cost, budget.amount)
     hosted = [site for step in steps for site in step.added.tolist()]
     chosen = {"plan": hosted, "top_sites": heaviest_sites(traffic, cost, budget.amount)}
     choices = {name: result.names[sites].tolist() for name, sites in chosen.items()}

@@ -20,14 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a number of sites, or traffic over the result's period, such as 500GB (default: %(default)s)",
     )
     parser.add_argument("--check", metavar="LATER_RESULT", help="score the plan on a later period")
-    parser.add_argument("--communities-only", action="store_true", help="take no single sites")
+    parser.add_argument("--single-sites", action="store_true", help="also take heavy sites that need no community")
     add_limit(parser)
     add_json(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     budget, limit = Budget.parse(args.budget), limit_of(args)
-    answer = plan(load(args.result), budget, None if args.check is None else load(args.check), args.communities_only)
+    answer = plan(load(args.result), budget, None if args.check is None else load(args.check), args.single_sites)
     if args.json:
         print_json(answer)
         return
@@ -39,9 +39,11 @@ def run(args: argparse.Namespace) -> None:
         cheapest = _amount(answer["cheapest_community"], budget)
         say(f"No community fits in {_amount(budget.amount, budget)}. The smallest needs {cheapest}.")
     elif answer["single_sites"] and not answer["communities"]:
-        say("Single sites carry more than any community at this budget; --communities-only leaves them out.")
+        say("Single sites carry more than any community at this budget.")
     say()
     _print_scores(answer)
+    if not args.single_sites and answer["top_sites"]["traffic"] > answer["plan"]["traffic"]:
+        say("--single-sites lets the plan take heavy sites that are in no community.")
 
 
 def _amount(amount: int, budget: Budget) -> str:

@@ -51,7 +51,7 @@ def test_unclear_budgets_are_refused(cli, result, text):
 
 
 def test_an_overlapping_site_counts_once(plan, result):
-    answer = plan("--budget", 17, "--communities-only")
+    answer = plan("--budget", 17)
     game, shop = answer["communities"]
     assert (game["seed"], shop["seed"]) == ("game.com", "shop.com")
     assert "pay.com" in game["new_sites"]
@@ -62,17 +62,19 @@ def test_an_overlapping_site_counts_once(plan, result):
 
 
 def test_a_heavy_site_outside_every_community_is_hosted_alone(plan, cli, result):
-    answer = plan("--budget", 11)
+    answer = plan("--budget", 11, "--single-sites")
     assert [step["seed"] for step in answer["communities"]] == ["game.com"]
     assert [step["site"] for step in answer["single_sites"]] == ["other1.org", "search.com"]
     assert (answer["plan"]["whole_communities"], answer["top_sites"]["whole_communities"]) == (1, 0)
     assert answer["top_sites"]["share"] > answer["plan"]["share"] > 0.98
-    assert "1 community and 2 single sites: 11 sites" in cli("plan", result.path, "--budget", 11).out
+    assert "1 community and 2 single sites: 11 sites" in cli("plan", result.path, "--budget", 11, "--single-sites").out
 
 
 def test_a_site_that_everyone_visits_needs_no_community(cli, tmp_path):
     path = save(tmp_path / "result", counts_of(SITES), method="paper", tau=0.8).path
-    assert json.loads(cli("plan", path, "--budget", 1, "--json").out)["plan"]["sites"] == ["search.com"]
+    assert json.loads(cli("plan", path, "--budget", 1, "--single-sites", "--json").out)["plan"]["sites"] == [
+        "search.com"
+    ]
 
 
 @pytest.mark.parametrize("per_site", [False, True])
@@ -87,7 +89,7 @@ def test_single_sites_are_chosen_as_communities_of_one_would_be(per_site):
 
 
 def test_a_budget_in_bytes_is_never_exceeded(plan):
-    answer = plan("--budget", "5MB", "--communities-only")
+    answer = plan("--budget", "5MB")
     assert [step["seed"] for step in answer["communities"]] == ["news.com"]
     assert answer["plan"]["traffic"] <= answer["top_sites"]["traffic"] <= 5_000_000
 
@@ -116,13 +118,13 @@ def test_the_choice_is_close_to_the_best_of_all_subsets():
 def test_a_later_period_names_whichever_wins(plan, cli, result, tmp_path, busy, winner):
     later_sites = {name: users for name, users in audiences(seed=1).items() if name != "game5.com"}
     later = save(tmp_path / "later", counts_of(later_sites, site_bytes={busy: 10**10}))
-    answer = plan("--budget", 9, "--communities-only", "--check", later.path)
+    answer = plan("--budget", 9, "--check", later.path)
     sent = later.sites.set_index("site")["bytes"]
     assert answer["check"]["winner"] == winner
     assert answer["check"]["plan"]["not_analysed"] == 1
     for choice in "plan", "top_sites":
         assert answer["check"][choice]["traffic"] == sent.reindex(answer[choice]["sites"]).sum()
-    printed = cli("plan", result.path, "--budget", 9, "--communities-only", "--check", later.path).out
+    printed = cli("plan", result.path, "--budget", 9, "--check", later.path).out
     assert f"Better in the later period: {'this plan' if winner == 'plan' else 'top sites'}" in printed
 
 
