@@ -67,7 +67,7 @@ def test_two_nights_with_a_retry(run_dag, root, cli, tmp_path):
     expired = cli("run", "--store", store, "--from", "2024-03-03", "--to", "2024-03-05", "--out", tmp_path / "more")
     assert expired.code != 0
     assert "2024-03-03" in expired.err
-    assert "2024-03-04" not in expired.err
+    assert "holds 2024-03-04 to 2024-03-05" in expired.err
 
 
 def test_a_backfill_counts_retention_from_its_own_day(run_dag, root, tmp_path):
