@@ -37,13 +37,16 @@ LOCAL_DEFAULTS = {
     "spark.locality.wait": "0",
 }
 HEAP_MB_PER_CORE = 768  # a task may hold a whole remote file twice
+# While the JVM only carries blocks, its optimising compiler takes more processor time from the workers than it saves.
+CARRIER_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 _master: str | None = None
+_works_on_rows = False
 
 
-def configure(master: str | None) -> None:
-    """Choose the master for the Spark that may start later."""
-    global _master
-    _master = master
+def configure(master: str | None, works_on_rows: bool = False) -> None:
+    """Prepare for the Spark that may start later. `works_on_rows` says that Spark SQL will do heavy work."""
+    global _master, _works_on_rows
+    _master, _works_on_rows = master, works_on_rows
 
 
 def on_cluster() -> bool:
@@ -140,6 +143,8 @@ def _launch_jvm() -> Any:
     machine_mb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
     heap_mb = max(1024, min(machine_mb // 4, 512 + HEAP_MB_PER_CORE * (os.cpu_count() or 1)))
     os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{heap_mb}m")
+    if not _works_on_rows:
+        os.environ.setdefault("SPARK_SUBMIT_OPTS", CARRIER_JVM)
     conf = SparkConf(loadDefaults=False).setAll([("spark.master", _master)] if _master else [])
     kept = os.environ.get("AFFINITY_SPARK_LOG")
     with open(kept, "a+b") if kept else tempfile.TemporaryFile() as jvm_log:

@@ -18,8 +18,8 @@ from benchmarks.harness import AFFINITY, CACHE, capture, measure, print_table
 from benchmarks.peers import same_pairs
 
 FROM_A_DATA_FRAME = """
-import sys, affinity, affinity.spark
-affinity.run(affinity.spark.spark_session().read.parquet(sys.argv[1]), sys.argv[2])
+import sys, affinity, benchmarks.peers
+affinity.run(benchmarks.peers.start_spark().read.parquet(sys.argv[1]), sys.argv[2])
 """
 FROM_PYTHON = "import sys, affinity; affinity.run(sys.argv[1], sys.argv[2])"
 

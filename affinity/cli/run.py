@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
         raise UsageError("--allow-missing-days and --key-file go with --store.")
     if not (args.out or args.dry_run):
         raise UsageError("Give --out, the folder for the result.")
-    spark.configure(args.master)
+    spark.configure(args.master, works_on_rows="table" in settings or CountSettings.pick(settings).pairs == "join")
     if args.dry_run:
         from affinity.cli.dry_run import dry_run
 
