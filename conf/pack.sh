@@ -8,7 +8,7 @@ env=$work/env
 
 # The driver and the workers must have the same minor version.
 version=$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
-conda=${CONDA-$(command -v micromamba || command -v mamba || command -v conda || true)}
+conda=${PACK_WITH-$(command -v micromamba || command -v mamba || command -v conda || true)}
 if [ -n "$conda" ]; then
     "$conda" create --quiet --yes --prefix "$env" --override-channels --channel conda-forge "python=$version" >/dev/null
 else
