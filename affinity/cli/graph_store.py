@@ -8,7 +8,7 @@ from affinity.counting.scan import Scan
 from affinity.daily.key import Key
 from affinity.daily.settings import on_terms_of, refuse_flags
 from affinity.daily.stored import days_between, scan_days
-from affinity.daily.window import NOT_FOR_A_STORE, _excluding
+from affinity.daily.window import NOT_FOR_A_STORE, excluding
 from affinity.progress import log
 from affinity.storage.commits import Store
 
@@ -28,4 +28,4 @@ def stored_visits(
         log.warning("%s", missing)
     site_lists = {name: given[name] for name in ("exclude_sites", "aliases") if name in given}
     with store.relying_on(catalogue), scan_days(store, catalogue, days, site_lists, keep_ids=bool(excluded)) as scan:
-        yield _excluding(scan, excluded) if excluded else scan
+        yield excluding(scan, excluded)

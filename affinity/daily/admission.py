@@ -36,15 +36,14 @@ class Admission:
         )
 
     def refuse_other_versions(self, catalogue: Catalogue) -> None:
-        """A new file that begins or ends as another does would count their common records twice."""
+        """A file that begins or ends as another does would count their common records twice."""
+        # A known file with nothing in the store may be the very version that was replaced.
+        returning = {file: source for file, source in self.known.items() if source.days and not source.stored}
         others = _Ends()
         for source in catalogue.sources:
             if source.stored:
                 others.add(source, source)
-        for file, source in self.known.items():
-            if source.days and not source.stored:
-                others.add(source, file)
-        for file, source in self.new.items():
+        for file, source in (returning | self.new).items():
             match others.like(source):
                 case Source() as stored:
                     raise _changed(file, stored, "is a grown, cut or edited version of a file that the store holds")
@@ -54,6 +53,8 @@ class Admission:
                         f"the same records. Leave out the older one. {IF_NEW}"
                     )
             others.add(source, file)
+        as_if_read = {file: replace(each, paths=each.paths[-1:], stored=each.days) for file, each in returning.items()}
+        refuse_rewritten(as_if_read, catalogue)
 
 
 def refuse_rewritten(read: Mapping[InputFile, Source], catalogue: Catalogue) -> None:

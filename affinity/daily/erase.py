@@ -28,7 +28,7 @@ def erase(store: PathText, users: PathText, key_file: PathText | None = None) ->
     if not pseudonyms:
         raise InputError(f"{users} lists no users. Give one id a line, as the logs write it.")
     with folder.relying_on(base):
-        found, rewritten = _rewrite(folder, base, pseudonyms)
+        found, rewritten = _rewrite(folder, base, frozenset(pseudonyms))
         removed = {name: base.days[name].kept - day.kept for name, day in sorted(rewritten.items())}
         days = base.days | {
             name: day + Day(skipped=base.days[name].skipped) + Day(skipped={"erased_user": removed[name]})
@@ -36,13 +36,13 @@ def erase(store: PathText, users: PathText, key_file: PathText | None = None) ->
         }
         # Even if nothing is new: the commit also clears what crashed ingests left, and stops those still running.
         folder.commit(replace(base, days=days, erased=sorted({*base.erased, *(each.hex() for each in pseudonyms)})))
-    return Erased(len(pseudonyms), found, removed)
+    return Erased(len(set(pseudonyms.values())), len({pseudonyms[each] for each in found}), removed)
 
 
-def _rewrite(store: Store, base: Catalogue, pseudonyms: frozenset[bytes]) -> tuple[int, dict[str, Day]]:
-    """How many of the users were found, and their days without them."""
+def _rewrite(store: Store, base: Catalogue, pseudonyms: frozenset[bytes]) -> tuple[set[bytes], dict[str, Day]]:
+    """The users who were found, and their days without them."""
     if not any(day.parts for day in base.days.values()):
-        return 0, {}
+        return set(), {}
     log.info("Searching the stored days %s", base.span())
     with scan_days(store, base, list(base.days), keep_ids=True, by_day=True) as scan:
         listed = scan.visits.context.broadcast(pseudonyms)
@@ -51,7 +51,7 @@ def _rewrite(store: Store, base: Catalogue, pseudonyms: frozenset[bytes]) -> tup
             hits = searched.filter(lambda hit: bool(hit[1])).collect()
         days = {day for day, _ in hits}
         if not days:
-            return 0, {}
+            return set(), {}
         rest = without_users(scan.visits.filter(lambda block: day_name(block.day) in days), pseudonyms)
         written = write_days(rest, store, base)
-    return len({user for _, users in hits for user in users}), {day: written.get(day, Day()) for day in days}
+    return {user for _, users in hits for user in users}, {day: written.get(day, Day()) for day in days}

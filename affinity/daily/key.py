@@ -3,11 +3,13 @@
 import codecs
 import hmac
 import os
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Self
 
 from affinity.errors import InputError, UsageError
-from affinity.logs.lists import parse_list
+from affinity.logs.lists import excluded_users
+from affinity.logs.settings import ReadSettings
 from affinity.storage.catalogue import Catalogue
 from affinity.storage.location import locate
 
@@ -51,10 +53,11 @@ class Key:
         """HMAC-SHA256, cut to its first half as RFC 2104 allows."""
         return hmac.digest(self.secret, user, "sha256")[:PSEUDONYM_BYTES]
 
-    def listed_users(self, path: str | os.PathLike[str]) -> frozenset[bytes]:
-        """The pseudonyms of the ids in a file."""
+    def listed_users(self, path: str | os.PathLike[str]) -> dict[bytes, str]:
+        """The pseudonym of each spelling of the ids in a file, and whose it is."""
         file = locate(path)
-        return frozenset(self.pseudonym(user.encode()) for user in parse_list(str(file), file.read_bytes()))
+        spellings = excluded_users(ReadSettings(exclude_users=str(file)), lambda _: file.read_bytes())
+        return {self.pseudonym(user.encode()): unicodedata.normalize("NFC", user) for user in spellings}
 
     def tag(self, purpose: str, data: bytes) -> str:
         """For the catalogue. No UTF-8 id begins with the byte 255, so a tag is nobody's pseudonym."""

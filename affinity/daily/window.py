@@ -47,7 +47,7 @@ def run_window(
     catalogue = folder.read()
     reading = on_terms_of(catalogue, settings)
     key = Key.read(key_file, catalogue) if key_file or reading.exclude_users else None
-    excluded = key.listed_users(reading.exclude_users) if key and reading.exclude_users else frozenset()
+    excluded = key.listed_users(reading.exclude_users) if key and reading.exclude_users else {}
     names, missing = days_between(folder, catalogue, reading, allow_missing_days)
     parts = parts_of(folder, catalogue, names)
     check_output(locate(out), inputs=[part.uri for part in parts])
@@ -55,7 +55,7 @@ def run_window(
     with folder.relying_on(catalogue), ExitStack() as stack:
         with steps.step("read", f"Reading the stored days {names[0]} to {names[-1]}"):
             scan = stack.enter_context(scan_days(folder, catalogue, names, site_lists, keep_ids=bool(excluded)))
-            scan = _excluding(scan, excluded) if excluded else scan
+            scan = excluding(scan, excluded)
         counts, details = count_scan(scan, settings, steps)
     days = {name: catalogue.days[name] for name in names}
     window = dataclasses.replace(reading, from_=reading.from_ or names[0], to=reading.to or names[-1])
@@ -75,7 +75,10 @@ def volume(name: str, day: Day) -> dict[str, Any]:
     return {"day": name, "records": day.kept, "skipped": sum(day.skipped.values()), "bytes": day.bytes}
 
 
-def _excluding(scan: Scan, pseudonyms: Collection[bytes]) -> Scan:
+def excluding(scan: Scan, pseudonyms: Collection[bytes]) -> Scan:
+    """Without these users, whose records are counted as skipped."""
+    if not pseudonyms:
+        return scan
     visits = without_users(scan.visits, pseudonyms)
     with watching(visits.context):
         kept = visits.map(lambda block: int(block.requests.sum(dtype=np.int64))).sum()

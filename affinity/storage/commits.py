@@ -7,6 +7,7 @@ visits/00000007-<random>/day=DAY/*.parquet  parts written for that commit
 import os
 import re
 import secrets
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from typing import Self
 
 from affinity.errors import AffinityError, ConflictError, InputError, StorageError
 from affinity.storage.catalogue import Catalogue
+from affinity.storage.hadoop_client import client, trying_to
 from affinity.storage.inputs import InputFile
 from affinity.storage.location import Entry, Location, locate
 from affinity.storage.publish import DESKTOP_FILES
@@ -67,16 +69,17 @@ class Store:
 
     def new_batch(self, base: Catalogue) -> Location:
         """A folder for parts. It bears the number of their commit, so once that is taken they are dead."""
-        if (path := self.root.local_path) and not self.root.exists():
-            self.root.make_folder()
-            path.chmod(0o700)
+        if not base.number:
+            # A folder that the user made keeps its permissions, and so decides whether its group may read.
+            for folder, mode in ((self.root, 0o700), (self.root / VISITS, 0o750), (self.root / COMMITS, 0o750)):
+                if not folder.exists():
+                    _make_closed_folder(folder, mode)
         return self.root / VISITS / f"{base.number + 1:08}-{secrets.token_hex(8)}"
 
     def commit(self, changed: Catalogue) -> Catalogue:
         """`changed` still has the number of the catalogue that it was made from."""
         draft = self.new_batch(changed) / "catalogue.json"
         changed = replace(changed, number=changed.number + 1)
-        (self.root / COMMITS).make_folder()
         draft.write_bytes(changed.as_json())
         draft.rename(self._commit_file(changed.number))
         self.sweep(changed)
@@ -112,6 +115,17 @@ class Store:
     def _latest_number(self) -> int:
         names = (COMMIT.fullmatch(entry.location.name) for entry in _entries(self.root / COMMITS))
         return max((int(name[1]) for name in names if name), default=0)
+
+
+def _make_closed_folder(folder: Location, mode: int) -> None:
+    folder.make_folder()
+    if folder.local_path:
+        folder.local_path.chmod(mode | folder.local_path.stat().st_mode & stat.S_ISGID)
+        return
+    with trying_to("create", folder):
+        hadoop = client()
+        path, permission = hadoop.path(folder.uri), hadoop.java_class("org.apache.hadoop.fs.permission.FsPermission")
+        path.getFileSystem(hadoop.settings).setPermission(path, permission(f"{mode:o}"))
 
 
 def _entries(folder: Location) -> list[Entry]:

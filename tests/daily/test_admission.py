@@ -41,6 +41,16 @@ def test_a_copy_without_its_first_records_is_refused():
         Admission.of(seen("new", RECORDS[5:]), catalogue).refuse_other_versions(catalogue)
 
 
+@pytest.mark.parametrize(("name", "correction"), [("copy", RECORDS + invent(5, seed=1)), ("known", RECORDS[::-1])])
+def test_a_replaced_version_cannot_come_back_beside_its_correction(name, correction):
+    (corrected,) = seen("known", correction).values()
+    catalogue = with_sources(holding(RECORDS).without(DAYS), [replace(corrected, days=DAYS, stored=DAYS)])
+    with pytest.raises(InputError, match="--replace-days"):
+        Admission.of(seen(name, RECORDS), catalogue).refuse_other_versions(catalogue)
+    emptied = catalogue.without(DAYS)
+    Admission.of(seen(name, RECORDS), emptied).refuse_other_versions(emptied)
+
+
 def test_two_versions_in_one_ingest_are_refused():
     with pytest.raises(InputError, match="/b and /a are versions of one file"):
         Admission.of(seen("a", RECORDS[:20]) | seen("b", RECORDS), EMPTY).refuse_other_versions(EMPTY)

@@ -8,6 +8,7 @@ from affinity.daily.expire import expire
 from affinity.errors import ConflictError, InputError
 from affinity.storage.catalogue import Catalogue, Day, Terms
 from affinity.storage.commits import Store
+from affinity.storage.hadoop import HadoopLocation
 from affinity.storage.local import LocalLocation
 from tests.daily.support import DAYS, unlisted_files
 
@@ -93,6 +94,17 @@ def test_expiring_again_finishes_the_deletions(tmp_path, monkeypatch):
 def test_a_new_store_is_its_owners_alone(tmp_path):
     add_day(Store.at(tmp_path / "store"), EMPTY, DAYS[0])
     assert (tmp_path / "store").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_store_made_through_hadoop_is_its_owners_alone(spark, tmp_path):
+    Store(HadoopLocation("file:", str(tmp_path / "store"))).new_batch(EMPTY)
+    assert (tmp_path / "store").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_store_in_an_open_folder_is_closed_to_others(tmp_path):
+    tmp_path.chmod(0o755)
+    add_day(Store.at(tmp_path), EMPTY, DAYS[0])
+    assert [path.stat().st_mode & 0o777 for path in (tmp_path, *tmp_path.iterdir())] == [0o755, 0o750, 0o750]
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,12 @@ def test_a_log_that_grows_while_it_is_read_is_refused(store, records, key_file, 
     assert not unlisted_files(store)
 
 
+def test_dates_are_read_in_the_given_order(cli, spark, key_file, tmp_path):
+    log = write_log(tmp_path / "log.csv", [Record("someone", "01/02/2024 10:00:00", "news-1.com", 1)])
+    assert cli("ingest", log, "--store", tmp_path / "store", "--key-file", key_file, "--date-order", "dmy").code == 0
+    assert list(catalogue_of(tmp_path / "store")["days"]) == ["2024-02-01"]
+
+
 def test_another_user_column_is_refused(store, key_file, tmp_path):
     (tmp_path / "ips.csv").write_bytes(text_of(NEXT_DAY).replace(b"user,", b"client_ip,"))
     with pytest.raises(InputError, match="column user, and these logs' from client_ip"):

@@ -56,6 +56,15 @@ def test_a_site_and_a_day_of_one_erased_user_leave_no_trace(store, records, key_
     assert b"only-mine" not in every_byte(store)
 
 
+def test_an_accented_id_is_erased_in_both_spellings(spark, key_file, tmp_path):
+    visits = [Record(user, f"{DAYS[0]}T10:00:00Z", "news-1.com", 1) for user in ("ren\u00e9", "rene\u0301", "other")]
+    ingest(write_log(tmp_path / "log.csv", visits), tmp_path / "store", key_file)
+    (tmp_path / "users.txt").write_text("ren\u00e9  # asked by letter\n", encoding="utf-8")
+    done = erase(tmp_path / "store", tmp_path / "users.txt", key_file)
+    assert (done.listed, done.found) == (1, 1)
+    assert stored_visits(tmp_path / "store") == expected_visits(visits[2:])
+
+
 @pytest.mark.spark
 def test_no_user_url_key_or_small_site_is_written_anywhere(records, key_file, tmp_path):
     written = tmp_path / "written"

@@ -46,6 +46,7 @@ def test_a_window_obeys_lists_as_a_raw_run_does(cli, store, logs, records, key_f
     window, raw = affinity.load(tmp_path / "window"), affinity.load(tmp_path / "raw")
     assert_same_result(window, raw)
     assert window.manifest["settings"] == raw.manifest["settings"]
+    assert window.manifest["aliases"] == {"chess-1.com": "chess-0.com", "news-1.com": "The News"}
     assert window.manifest["records"]["kept"] == raw.manifest["records"]["kept"]
     assert f"{DAYS[1]}      {sum(record.day == DAYS[1] for record in records)}" in outcome.out
 
