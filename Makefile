@@ -30,7 +30,7 @@ lint: $(VENV)/.dev ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-spark35: $(BUILD)/spark35/.ready ## Run the Spark tests on Spark 3.5
+test-spark35: $(BUILD)/spark35/.ready ## Run the Spark tests on Spark 3.5, which needs Python 3.11 and Java 17
 	$(call PYTEST,$(BUILD)/spark35) -m 'spark and not cluster and not airflow'
 
 test-cluster: $(VENV)/.dev $(ARCHIVE) ## Run on throw-away HDFS and YARN daemons
@@ -67,7 +67,7 @@ $(VENV)/.runtime: pyproject.toml | $(UV)
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(UV)
-	$(UV) pip install --quiet --python $(BIN)/python --editable '.[dev,toolbox]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev,toolbox]'
 	@touch $@
 
 $(BUILD)/spark35/.ready: pyproject.toml conf/requirements-spark35.txt | $(UV)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from affinity.analysis.wording import plural
 from affinity.counting.settings import CountSettings
 from affinity.errors import UsageError
 from affinity.graph import method as graph_method
@@ -128,6 +129,6 @@ def publish_result(
 def _scan(source: "list[InputFile] | DataFrame | None", reading: ReadSettings, steps: Steps) -> "Scan":
     from affinity.counting.scan import scan_logs  # PySpark is slow to import, and `communities` has no use for it
 
-    what = f"{len(source):,} file{'s' * (len(source) != 1)}" if isinstance(source, list) else "the table"
+    what = plural(len(source), "file") if isinstance(source, list) else "the table"
     with steps.step("read", f"Reading {what}"):
         return scan_logs(source, reading)

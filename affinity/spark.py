@@ -155,9 +155,7 @@ def _launch_jvm() -> Any:
             said = [line for line in jvm_log.read().decode(errors="replace").splitlines() if line[:1].strip()][-3:]
             if any("Master must" in line for line in said):
                 raise UsageError(f"--master must be yarn, local[N] or a Spark URL, not {_master!r}") from None
-            raise SetupError(
-                "\n".join(["Spark could not start. It needs Java 17 or later, and said:", *said])
-            ) from None
+            raise SetupError("\n".join(["Spark could not start. It needs Java 17 or 21, and said:", *said])) from None
 
 
 def _require_java() -> None:
@@ -165,6 +163,6 @@ def _require_java() -> None:
     if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
         found = f"JAVA_HOME is {home}, which holds no bin/java" if home else "There is no java on the PATH"
         raise SetupError(
-            f"{found}. Spark needs Java 17 or later: install it (on Debian, apt install default-jre-headless), "
+            f"{found}. Spark needs Java 17 or 21: install it (on Debian, apt install default-jre-headless), "
             "or set JAVA_HOME to where it is."
         )

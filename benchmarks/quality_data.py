@@ -9,10 +9,10 @@ from scipy import sparse
 
 from affinity.graph.counts import Counts
 from affinity.graph.findings import Edges
-from affinity.graph.in_memory import count_matrix
 from affinity.logs.sites import sites_of
 from affinity.synthetic.settings import CaptureSettings
 from affinity.synthetic.traffic import Traffic
+from benchmarks.in_memory import count_matrix
 
 OF_HOSTS = ("proxy", "third-parties")
 CURVEBALL_ROUNDS = 32

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from affinity.graph.counts import PairFloor
-from affinity.graph.in_memory import count_matrix
 from affinity.graph.method import find_communities
 from affinity.graph.settings import MethodSettings
 from affinity.report.page import render
 from affinity.storage.location import locate
 from affinity.storage.publish import publish
 from affinity.storage.result import load, result_files
+from benchmarks.in_memory import count_matrix
 
 USERS = 2000
 TOPICS = {"news": range(300), "shop": range(300, 550), "game": range(550, 750)}

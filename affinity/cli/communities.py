@@ -11,7 +11,9 @@ from affinity.graph.settings import MethodSettings
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("result", metavar="RESULT", help="an earlier result, whose counts are used")
     add_out(parser)
-    add_settings(parser, MethodSettings, "method (default: as in RESULT)", defaults=False)
+    add_settings(
+        parser, MethodSettings, "method (default: as in RESULT; a new --method chooses tau afresh)", defaults=False
+    )
 
 
 def run(args: argparse.Namespace) -> None:

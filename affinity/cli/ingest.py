@@ -6,7 +6,7 @@ from affinity import spark
 from affinity.analysis.wording import plural
 from affinity.cli.options import add_inputs, add_json, add_master, add_settings, given_settings
 from affinity.cli.output import print_json, print_table, say
-from affinity.daily.ingest import ingest
+from affinity.daily.ingest import NOT_FOR_INGEST, ingest
 from affinity.daily.settings import IngestSettings
 from affinity.daily.window import volume
 from affinity.logs.settings import ReadSettings
@@ -19,7 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
     add_master(parser)
     add_settings(parser, IngestSettings, "changed logs")
-    add_settings(parser, ReadSettings, "reading (the level and time zone default to the store's)")
+    add_settings(
+        parser, ReadSettings, "reading (the level and time zone default to the store's)", hidden=NOT_FOR_INGEST
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -31,12 +33,12 @@ def run(args: argparse.Namespace) -> None:
         return
     if not days:
         say(f"Nothing to add: the store already has what was asked for from {plural(done.files, 'file')}.")
-        return
-    others = f" {done.files - done.files_read:,} more had nothing new." if done.files > done.files_read else ""
-    say(f"Ingested {plural(done.files_read, 'file')} into the pseudonymous store at {args.store}.{others}")
-    say()
-    changes = ["replaced" if day["day"] in done.replaced else "added" for day in days]
-    print_table([*days[0], "change"], [[*day.values(), change] for day, change in zip(days, changes, strict=True)])
+    else:
+        others = f" {done.files - done.files_read:,} more had nothing new." if done.files > done.files_read else ""
+        say(f"Ingested {plural(done.files_read, 'file')} into the pseudonymous store at {args.store}.{others}")
+        say()
+        rows = [[*day.values(), "replaced" if day["day"] in done.replaced else "added"] for day in days]
+        print_table([*days[0], "change"], rows)
     for note in done.notes:
         say()
         say(note)

@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import tomllib
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -20,7 +21,13 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}. See '{self.prog} --help'.")
 
 
-def add_settings(parser: argparse.ArgumentParser, settings: type[Settings], title: str, defaults: bool = True) -> None:
+def add_settings(
+    parser: argparse.ArgumentParser,
+    settings: type[Settings],
+    title: str,
+    defaults: bool = True,
+    hidden: Collection[str] = (),
+) -> None:
     """One flag for each field. Only given flags reach `args`: read them with `settings.pick(vars(args))`."""
     group = parser.add_argument_group(title)
     for field in dataclasses.fields(settings):
@@ -31,6 +38,8 @@ def add_settings(parser: argparse.ArgumentParser, settings: type[Settings], titl
             kind = {"metavar": field.metadata["metavar"]}
             if defaults and field.default not in (None, ()):
                 description += f" (default: {field.default})"
+        if field.name in hidden:  # still parsed, so that the command can say why it refuses the flag
+            description = argparse.SUPPRESS
         group.add_argument(flag_name(field.name), dest=field.name, default=argparse.SUPPRESS, help=description, **kind)
 
 
@@ -58,6 +67,8 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 def parse_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
     """Parse `argv`. Values from `--config` stand in for flags that it lacks."""
     command = _chosen_command(parser, argv)
+    if command._subparsers is not None:  # no command is named: show help, or say so
+        return parser.parse_args(argv)
     command.add_argument("--config", metavar="FILE", help="a TOML file of flags; the command line wins over it")
     _refuse_repeats(command, argv)
     early = Parser(prog=command.prog, add_help=False)

@@ -19,8 +19,8 @@ from affinity.errors import InputError
 from affinity.logs import arrays
 from affinity.logs.cleaning import Cleaner
 from affinity.logs.columns import partition_values
-from affinity.logs.formats.tables import holders
-from affinity.logs.layout import TABLE_FORMATS, format_module, head_of, layout_of_schema, sniff
+from affinity.logs.formats.tables import describe_schema, holders
+from affinity.logs.layout import TABLE_FORMATS, format_module, head_of, sniff
 from affinity.logs.reading import read_batches, read_text
 from affinity.logs.records import Records
 from affinity.logs.rows import Layout
@@ -47,7 +47,7 @@ def open_table(name: str) -> DataFrame:
 
 def feed_frame(frame: DataFrame, name: str, pack: Packer, cleaner: Cleaner) -> "RDD[Packed]":
     schema = pa.schema(outline(frame.schema))
-    return _feed_columns(frame, name, schema, layout_of_schema(name, schema, cleaner.settings), pack, cleaner)
+    return _feed_columns(frame, name, schema, describe_schema(name, schema, cleaner.settings), pack, cleaner)
 
 
 def feed_large_files(files: Sequence[InputFile], pack: Packer, cleaner: Cleaner) -> "Iterator[RDD[Packed]]":

@@ -3,7 +3,7 @@
 The store holds the records of each source and day at most once.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from affinity.errors import InputError
@@ -69,22 +69,27 @@ def refuse_rewritten(read: Mapping[InputFile, Source], catalogue: Catalogue) -> 
                 raise _changed(file, earlier, "has changed since it was ingested, and holds the same days")
 
 
-def lacking(
-    known: Mapping[InputFile, Source],
-    catalogue: Catalogue,
-    window: tuple[str | None, str | None],
-    named: Collection[str],
-) -> dict[frozenset[str], dict[InputFile, Source]]:
-    """Known files, grouped by the days of theirs that the store lacks.
-
-    An expired day stays out, unless it is asked for or other files have brought it back.
-    """
+def wanted_days(
+    catalogue: Catalogue, window: tuple[str | None, str | None], named: Collection[str]
+) -> Callable[[str], bool]:
+    """An expired day stays out, unless it is asked for or an earlier ingest has brought it back."""
     first, last = window
 
     def is_wanted(day: str) -> bool:
         current = day >= catalogue.expired_before or day in catalogue.days or day in named or first is not None
         return current and (first or day) <= day <= (last or day)
 
+    return is_wanted
+
+
+def lacking(
+    known: Mapping[InputFile, Source],
+    catalogue: Catalogue,
+    window: tuple[str | None, str | None],
+    named: Collection[str],
+) -> dict[frozenset[str], dict[InputFile, Source]]:
+    """Known files, grouped by the days of theirs that the store lacks."""
+    is_wanted = wanted_days(catalogue, window, named)
     groups: dict[frozenset[str], dict[InputFile, Source]] = {}
     for file, source in known.items():
         if days := frozenset(filter(is_wanted, source.days)).difference(source.stored):

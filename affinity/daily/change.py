@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from affinity.analysis.wording import plural
 from affinity.counting.scan import scan_logs
-from affinity.daily.admission import Admission, lacking, refuse_rewritten, with_sources
+from affinity.daily.admission import Admission, lacking, refuse_rewritten, wanted_days, with_sources
 from affinity.daily.key import Key
 from affinity.daily.parts import day_name, pseudonymise, without_users, write_days
 from affinity.daily.settings import IngestSettings
@@ -37,7 +37,10 @@ class Change:
         if admission.new:
             # Beside known files, new ones that lie wholly outside the window are no mistake.
             scanned = all_days if admission.known else reading
-            self._add(admission.new, scanned, lambda day: (first or day) <= day <= (last or day), not options.as_new)
+            is_wanted = wanted_days(self.catalogue, (first, last), options.replace_days)
+            days_read = self._add(admission.new, scanned, is_wanted, not options.as_new)
+            if any(day < self.catalogue.expired_before and not (first or is_wanted(day)) for day in days_read):
+                self.notes.add("Expired days were left out. To bring them back, give --from.")
         for days, known in lacking(admission.known, self.catalogue, (first, last), options.replace_days).items():
             # These files passed the limit on malformed records when they were new.
             self._add(known, replace(all_days, max_malformed=1), days.__contains__)
@@ -54,7 +57,8 @@ class Change:
         reading: ReadSettings,
         is_wanted: Callable[[str], bool],
         check_paths: bool = False,
-    ) -> None:
+    ) -> set[str]:
+        """Returns the days that the files have, wanted or not."""
         log.info("Reading %s", plural(len(files), "file"))
         with scan_logs(list(files), reading, keep_ids=True, by_day=True) as scan:
             columns = _joined_columns(self.catalogue, scan.tally)
@@ -80,6 +84,7 @@ class Change:
         self.catalogue = replace(with_sources(self.catalogue.adding(added), sources.values()), columns=columns)
         self.notes |= scan.tally.notes
         self.files += len(files)
+        return set().union(*found.values())
 
 
 def _joined_columns(catalogue: Catalogue, tally: Tally) -> dict[str, list[str]]:

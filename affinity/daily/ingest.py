@@ -23,7 +23,8 @@ from affinity.storage.inputs import InputFile, list_inputs
 from affinity.storage.location import locate
 
 NOT_FOR_INGEST = {
-    "table": "cannot be ingested, since a store knows its sources by their files. Give the table's folder.",
+    "table": "cannot be ingested, since a store knows its sources by their files. Give the table's folder or, for "
+    "Delta, Hudi or Iceberg, an export of it as plain Parquet.",
     "aliases": "would make the stored days differ in what a site is. Give it to 'affinity run --store'.",
 }
 

@@ -40,11 +40,6 @@ def sniff(name: str, stream: pa.NativeFile, settings: ReadSettings) -> Layout:
     return dataclasses.replace(layout, splittable=layout.splittable and seekable)
 
 
-def layout_of_schema(name: str, schema: pa.Schema, settings: ReadSettings) -> Layout:
-    """For catalog tables and DataFrames. Select `needed`, and pass the batches to `read_batches`."""
-    return describe_schema(name, schema, settings)
-
-
 def describe_text(name: str, blocks: Iterator[bytes], settings: ReadSettings) -> tuple[Layout, bytes]:
     """The layout, and the first block that has text, which it takes from `blocks`."""
     block = next((block for block in blocks if not block.isspace()), b"")

@@ -21,6 +21,7 @@ from affinity.storage.location import Location, locate
 MANIFEST = "manifest.json"
 # On an object store, this stands in for the manifest while the files are being replaced.
 UNFINISHED = "_unfinished.json"
+COPY = "_earlier"  # and this folder holds the earlier output
 # File managers drop these into any folder that they show.
 DESKTOP_FILES = frozenset({".DS_Store", "Thumbs.db", "desktop.ini"})
 # A younger leftover may belong to a run that is still alive.
@@ -78,6 +79,8 @@ def publish(out: Location, files: Mapping[str, bytes]) -> None:
 
 def published(out: Location) -> Location:
     """Where to read: `out`, or the earlier output if a run has just set it aside, or died after doing so."""
+    if not (out.renames_atomically or (out / MANIFEST).exists()) and (out / COPY / MANIFEST).exists():
+        return out / COPY
     if out.exists():
         return out
     set_aside = [folder for folder, _, role in _leftovers(out.resolve()) if role == "old"]
@@ -125,13 +128,23 @@ def _swap_in(out: Location, files: Mapping[str, bytes], kind: str) -> None:
 
 
 def _write_in_place(out: Location, files: Mapping[str, bytes], kind: str) -> None:
-    """On an object store. Readers need the manifest, so it goes first and comes back last."""
+    """On an object store. The manifest goes first and comes back last, and meanwhile readers use a copy."""
     earlier = _check_replaceable(out, kind)
-    (out / UNFINISHED).write_bytes(_with_receipt({}, Receipt(kind, frozenset({*earlier, *files, UNFINISHED}))))
+    whole = read_receipt(out) if (out / MANIFEST).exists() else None
+    to_copy = [*(whole.files - {MANIFEST}), MANIFEST] if whole else []
+    ours = frozenset({*earlier, *files, *(f"{COPY}/{name}" for name in to_copy), UNFINISHED})
+    (out / UNFINISHED).write_bytes(_with_receipt({}, Receipt(kind, ours)))
+    if whole:
+        (out / COPY).delete()
+    for name in to_copy:
+        if (out / name).exists():
+            (out / COPY / name).write_bytes((out / name).read_bytes())
     for name in (MANIFEST, *(earlier - {*files, UNFINISHED})):
-        (out / name).delete()
+        if not name.startswith(f"{COPY}/"):
+            (out / name).delete()
     for name, data in files.items():
         (out / name).write_bytes(data)
+    (out / COPY).delete()
     (out / UNFINISHED).delete()
 
 

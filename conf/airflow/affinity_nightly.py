@@ -1,4 +1,4 @@
-"""The nightly Airflow DAG: wait for a day's logs, ingest them, run the window, compare with the day before, expire.
+"""The nightly Airflow DAG: wait for a day's logs, ingest them, expire, run the window, compare with the day before.
 
 Every task can run again: logs are never ingested twice, and a result is replaced whole.
 docs/airflow.md lists the settings.
@@ -106,7 +106,8 @@ with DAG(
     (
         wait_for_logs()
         >> Affinity(task_id="ingest", command=ingest)
+        # Before the window, so that a week of failing windows does not keep days past their retention.
+        >> Affinity(task_id="expire", command=expire, conn_id=LOCAL_SPARK)
         >> Affinity(task_id="run_window", command=run_window)
         >> Affinity(task_id="diff", command=diff, conn_id=LOCAL_SPARK)
-        >> Affinity(task_id="expire", command=expire, conn_id=LOCAL_SPARK, trigger_rule="none_failed")
     )

@@ -13,6 +13,8 @@ if __name__ == "__main__":
     dag = importlib.import_module(name).dag
     for task in dag.tasks:
         task.retry_delay = timedelta(0)
+        if task.task_id == "wait_for_logs":
+            task.timeout = 0
     states = []
     for run in json.loads(runs):
         date = run.get("date") and datetime.fromisoformat(run["date"])

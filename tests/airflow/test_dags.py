@@ -84,4 +84,13 @@ def test_a_backfill_counts_retention_from_its_own_day(run_dag, root, tmp_path):
     days = [
         word for word in (tmp_path / "submitted").read_text().split() if word.startswith(("--from", "--to", "--before"))
     ]
-    assert days == ["--from=2024-02-04", "--from=2024-02-04", "--to=2024-02-10", "--before=2024-02-04"]
+    assert days == ["--from=2024-02-04", "--before=2024-02-04", "--from=2024-02-04", "--to=2024-02-10"]
+
+
+def test_nothing_is_submitted_until_the_day_is_complete(run_dag, root, tmp_path):
+    (root / "2024-02-10/part-0.csv").write_bytes(b"time,user,host\n")
+    variables = {"logs": root / "{day}", "store": "store", "key_file": "key", "results": root}
+    states, log = run_dag("affinity_nightly", [{"params": {"day": "2024-02-10"}}], variables, RECORD_ONLY)
+    assert states[0]["wait_for_logs"].startswith("failed"), log
+    assert "AirflowSensorTimeout" in log or "Sensor has timed out" in log
+    assert not (tmp_path / "submitted").exists()

@@ -62,5 +62,5 @@ def test_a_store_on_hdfs(root, every_file_is_large, tmp_path):
     shutil.rmtree(tmp_path / "copy")
 
     every_file_is_large()  # and the first file, which expired whole, brings its day back
-    assert ingest(upload(logs, root / "large").uri, store, key_file, replace_days=DAYS[2]).notes == []
+    assert ingest(upload(logs, root / "large").uri, store, key_file, replace_days=DAYS[2], from_=DAYS[0]).notes == []
     assert stored_visits(download(root / "store", tmp_path / "copy")) == expected_visits(rest)

@@ -38,7 +38,8 @@ def executors(cluster):
 
 def test_the_nodes_lack_the_package(cluster):
     probe = ["/usr/bin/env", "python3", "-c", "import affinity"]
-    assert subprocess.run(probe, cwd=cluster.folder, env=cluster.process.environ(), capture_output=True).returncode
+    said = subprocess.run(probe, cwd=cluster.folder, env=cluster.process.environ(), capture_output=True).stderr
+    assert b"No module named 'affinity'" in said
 
 
 def test_cluster_mode_with_bare_paths_and_a_config_file_equals_the_local_run(cluster, archive, local_result, tmp_path):

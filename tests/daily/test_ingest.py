@@ -165,3 +165,12 @@ def test_a_folder_of_other_things_does_not_become_a_store(cli, logs, key_file, t
     folder = shutil.copytree(logs, tmp_path / "documents")
     assert "is not a store" in cli("ingest", logs, "--store", folder, "--key-file", key_file).err
     assert every_byte(folder) == every_byte(logs)
+
+
+def test_ingesting_old_logs_again_does_not_undo_an_expiry(cli, store, logs, records, key_file):
+    assert cli("expire", "--store", store, "--before", DAYS[2]).code == 0
+    again = cli("ingest", logs, "--store", store, "--key-file", key_file)
+    assert "Expired days were left out" in again.out
+    assert stored_visits(store) == expected_visits(record for record in records if record.day >= DAYS[2])
+    ingest(logs, store, key_file, from_=DAYS[0])
+    assert stored_visits(store) == expected_visits(records)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from affinity.graph.in_memory import count_matrix
 from affinity.graph.method import find_communities
 from affinity.graph.settings import MethodSettings
+from benchmarks.in_memory import count_matrix
 
 
 def name(column):

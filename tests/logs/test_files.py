@@ -16,7 +16,8 @@ from pyarrow import orc
 
 from affinity.errors import InputError
 from affinity.logs.cleaning import Cleaner
-from affinity.logs.layout import layout_of_schema, sniff
+from affinity.logs.formats.tables import describe_schema
+from affinity.logs.layout import sniff
 from affinity.logs.reading import read_batches, read_file, read_text
 from affinity.logs.settings import ReadSettings
 from affinity.logs.tally import Tally
@@ -125,7 +126,7 @@ def test_sparks_int96_times_are_instants():
 def test_batches_with_nested_columns():
     rows = [{"x": 1, "user": "u", "http": {"host": "a.com"}}, {"x": 2, "user": "v", "http": None}]
     batch, cleaner, result = pa.RecordBatch.from_pylist(rows), cleaner_for(), Read(Tally())
-    layout = pickle.loads(pickle.dumps(layout_of_schema("t", batch.schema, cleaner.settings)))
+    layout = pickle.loads(pickle.dumps(describe_schema("t", batch.schema, cleaner.settings)))
     assert layout.needed == ["user", "http"]
     result.add(read_batches("t", [batch.select(layout.needed)] * 2 + [batch[:0]], layout, cleaner, result.tally))
     assert (result.visits, result.skipped) == ([("u", "a.com")] * 2, {"no_host": 2})

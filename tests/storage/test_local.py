@@ -9,9 +9,9 @@ from affinity.errors import ConflictError, InputError, StorageError, UsageError
 from affinity.storage.inputs import list_inputs
 from affinity.storage.local import LocalLocation
 from affinity.storage.location import locate
-from affinity.storage.publish import check_output, publish
+from affinity.storage.publish import check_output, publish, published
 from tests.storage import contracts
-from tests.storage.contracts import fill, killed_after, listed, names, output, version_in
+from tests.storage.contracts import fill, killed_after, listed, output, version_in
 
 
 @pytest.fixture
@@ -105,16 +105,19 @@ class ObjectStore(LocalLocation):
         raise AssertionError("A rename would be a copy here")
 
 
-def test_on_an_object_store_a_manifest_means_a_whole_output(tmp_path):
+def test_on_an_object_store_a_crash_leaves_a_whole_output(tmp_path):
     for changes in count():
         out = ObjectStore(tmp_path / str(changes))
         publish(out, output("one") | {"only-in-one": b"1"})
         with killed_after(changes, ObjectStore):
             publish(out, output("two"))
             break
-        if "manifest.json" in names(out):
-            version = b"two" if b"two" in (out / "manifest.json").read_bytes() else b"one"
-            assert (out / "sites.parquet").read_bytes() == (out / "pairs/part-0").read_bytes() == version
+        for _ in range(2):
+            whole = published(out)
+            version = b"two" if b"two" in (whole / "manifest.json").read_bytes() else b"one"
+            assert (whole / "sites.parquet").read_bytes() == (whole / "pairs/part-0").read_bytes() == version
+            with killed_after(changes, ObjectStore):
+                publish(out, output("two"))
         check_output(out)
         publish(out, output("three"))
         assert version_in(out) == "three"

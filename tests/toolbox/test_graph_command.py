@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from affinity.graph.in_memory import count_matrix
 from affinity.graph.method import find_communities
 from affinity.graph.settings import MethodSettings
 from affinity.storage.location import locate
 from affinity.storage.publish import publish
 from affinity.storage.result import load, result_files
+from benchmarks.in_memory import count_matrix
 
 
 @pytest.fixture

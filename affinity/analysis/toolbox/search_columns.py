@@ -8,10 +8,11 @@ from dataclasses import replace
 import pyarrow as pa
 
 from affinity.analysis.toolbox.settings import SearchLogSettings
-from affinity.counting.row_feeders import outline, open_table
+from affinity.counting.row_feeders import open_table, outline
 from affinity.errors import InputError, UsageError
 from affinity.logs.columns import USUAL_NAMES
-from affinity.logs.layout import layout_of_schema, sniff
+from affinity.logs.formats.tables import describe_schema
+from affinity.logs.layout import sniff
 from affinity.logs.settings import ReadSettings
 from affinity.storage.inputs import InputFile
 from affinity.storage.location import locate
@@ -46,7 +47,7 @@ def _column(role: str, given: str | None, files: Sequence[InputFile] | None, com
 
 def _check_columns(files: Sequence[InputFile] | None, settings: ReadSettings) -> None:
     if files is None:
-        layout_of_schema(str(settings.table), pa.schema(outline(open_table(str(settings.table)).schema)), settings)
+        describe_schema(str(settings.table), pa.schema(outline(open_table(str(settings.table)).schema)), settings)
         return
     location = locate(files[0].uri)
     with location.open() as stream:

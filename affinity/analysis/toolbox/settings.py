@@ -128,7 +128,10 @@ class SearchLogSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class QuerySettings(Seeded):
     min_users: int = setting(
-        CountSettings.min_users, whole_number(), "never show a query or a page that fewer people used", "N"
+        CountSettings.min_users,
+        whole_number(),
+        "never show a query, or the host of a page, that fewer people used",
+        "N",
     )
     top: int | Literal["all"] = setting(
         100_000, word_or("all", whole_number()), "analyse the N queries with most users, or all", "N"
