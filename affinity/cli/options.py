@@ -87,7 +87,11 @@ def parse_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> argpars
 def _refuse_repeats(command: argparse.ArgumentParser, argv: list[str]) -> None:
     """argparse keeps only the last value, which would silently drop the first of two opt-out lists."""
     for flag, count in Counter(word.partition("=")[0] for word in argv).items():
-        if count > 1 and isinstance(command._option_string_actions.get(flag), argparse._StoreAction):
+        if count > 1 and getattr(command._option_string_actions.get(flag), "metavar", None) in (
+            "FILE",
+            "SITES",
+            "DAY,DAY",
+        ):
             command.error(f"{flag} is given {count} times, and takes one value")
 
 

@@ -45,7 +45,7 @@ def feed_local_files(
                 file = locate(split.uri)
                 with file.open() as stream:
                     if stream.size() < split.end:
-                        raise InputError(f"{file} was cut short during the run, as by log rotation. Run again.")
+                        raise InputError(f"{file} is shorter than when it was listed. It was rotated, or is damaged.")
                     yield from read_file(str(file), stream, cleaner, tally, (split.start, split.end))
 
         return pack(records)

@@ -1,5 +1,6 @@
 """Which column plays which role: user, host, time and bytes."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from urllib.parse import unquote
@@ -46,6 +47,7 @@ SHIPPER_HOSTS = {"host", "hostname"}
 PERSONAL = re.compile(r"\w@\w|://|\d+(?:\.\d+){3}|\d{10}")
 
 
+@functools.lru_cache(maxsize=MAX_COLUMNS)  # thousands of small files ask about the same few names
 def plain(name: str) -> str:
     """`Client IP`, `client_ip` and `ClientIP` are one name."""
     return re.sub(r"[\W_]", "", name.casefold())

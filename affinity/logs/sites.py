@@ -14,6 +14,7 @@ from affinity.logs.suffixes import registrable_domains, suffix_list_version
 from affinity.logs.tally import Skip
 
 SUFFIX_LIST_VERSION = suffix_list_version()
+MAX_NEW_HOSTS = 1 << 16  # of one batch: if there are more, few of them will come again
 MAX_REMEMBERED_HOSTS = 1_000_000
 PROBED_BYTES = 2048  # enough to tell a column of URLs from one of hosts; a wrong guess only costs time
 
@@ -79,7 +80,7 @@ class SiteTable:
         if len(unseen):
             rows, distinct = arrays.encode(hosts.take(arrays.to_arrow(unseen)))
             learnt = self._learn(self._shorten(distinct))
-            self._by_host.add(distinct, learnt)
+            self._by_host.add(distinct[:MAX_NEW_HOSTS], learnt[:MAX_NEW_HOSTS])
             found[unseen] = learnt[rows]
         return found
 

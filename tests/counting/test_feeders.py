@@ -95,5 +95,5 @@ def test_a_file_that_is_cut_short_after_listing_fails_the_run(spark, tmp_path):
     (tmp_path / "log.csv").write_text("user,host\n" + "u,a.example\n" * 100)
     listed = list_inputs([tmp_path])
     (tmp_path / "log.csv").write_text("user,host\nu,a.example\n")
-    with pytest.raises(InputError, match="was cut short during the run"):
+    with pytest.raises(InputError, match="is shorter than when it was listed"):
         scan_logs(listed, ReadSettings())
