@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # Each gives way to a value from spark-submit or spark-defaults.conf.
 DEFAULTS = {
     "spark.app.name": "affinity",
+    "spark.log.level": "WARN",
     "spark.ui.showConsoleProgress": "false",
     "spark.rdd.compress": "false",  # blocks are packed already
     "spark.buffer.size": "1048576",

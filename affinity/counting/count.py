@@ -36,7 +36,8 @@ def count_visits(
     context = visits.context
     # Each task returns an array of all pairs, so fewer and longer tasks are cheaper.
     tasks = max(context.defaultParallelism, visits.getNumPartitions() // _BLOCKS_PER_TASK)
-    visits = visits.coalesce(tasks)
+    if visits.getNumPartitions() > tasks:
+        visits = visits.coalesce(tasks)
     limit = settings.max_sites_per_user
     counted = visits.map(lambda block: block.of_users(block.site_counts <= limit))
     with watching(context):

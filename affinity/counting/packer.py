@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from pyspark import Broadcast, TaskContext
+from pyspark import Broadcast
 
 from affinity.counting.jobs import task_errors
 from affinity.counting.packing import pack_records
@@ -12,6 +12,7 @@ from affinity.logs.cleaning import Cleaner
 from affinity.logs.records import Records
 from affinity.logs.tally import Tally
 
+TALLY_RANGE = 0
 Reader = Callable[[Cleaner, Tally], Iterable[Records]]
 Packed = tuple[int, Visits | Tally]  # with the range of user hashes that it travels to
 
@@ -23,8 +24,8 @@ class Packer:
     keep_ids: bool
 
     def __call__(self, read: Reader) -> Iterator[Packed]:
-        tally, task = Tally(), TaskContext.get()
+        tally = Tally()
         with task_errors():
             yield from pack_records(read(self.cleaner.value, tally), self.ranges, self.keep_ids)
         # In the data, because an accumulator would count a retried task twice.
-        yield (task.partitionId() if task else 0) % self.ranges, tally
+        yield TALLY_RANGE, tally

@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import takewhile
 from operator import iadd
 from typing import Any, Self
@@ -12,9 +13,9 @@ from pyspark import RDD, SparkContext, StorageLevel
 from pyspark.sql import DataFrame
 
 from affinity.counting.file_feeders import feed_local_files, feed_whole_files
-from affinity.counting.jobs import combine, shuffle, watching
+from affinity.counting.jobs import shuffle, watching
 from affinity.counting.merging import merge_blocks
-from affinity.counting.packer import Packed, Packer
+from affinity.counting.packer import TALLY_RANGE, Packed, Packer
 from affinity.counting.packing import MAX_RANGES
 from affinity.counting.row_feeders import feed_frame, feed_large_files, open_table, source_bytes
 from affinity.counting.visits import Visits
@@ -80,14 +81,12 @@ def scan_logs(
         inputs = {"paths": [settings.table or "a DataFrame"]}
 
     packed = fed[0] if len(fed) == 1 else context.union(fed)
-    merged: RDD[Any] = shuffle(packed, pack.ranges).mapPartitions(_merge).persist(StorageLevel.DISK_ONLY)
-    try:
-        with watching(context):
-            tally = combine(merged.filter(lambda item: isinstance(item, Tally)), iadd)
-        tally.check(settings)
-    except BaseException:
-        merged.unpersist()
-        raise
+    shuffled = shuffle(packed, pack.ranges)
+    with watching(context):
+        (tally,) = context.runJob(shuffled, _add_tallies, [TALLY_RANGE])
+    tally.check(settings)
+    visits = shuffled.mapPartitions(lambda items: merge_blocks(item for item in items if isinstance(item, Visits)))
+    visits.persist(StorageLevel.DISK_ONLY)
     details = {
         "records": tally.as_json(),
         "columns": tally.columns,
@@ -96,7 +95,7 @@ def scan_logs(
         "aliases": cleaner.aliases,
         "settings": dataclasses.asdict(settings),
     }
-    return Scan(merged.filter(lambda item: isinstance(item, Visits)), tally, details, merged)
+    return Scan(visits, tally, details, visits)
 
 
 def by_feeder(context: SparkContext, files: Sequence[InputFile]) -> tuple[list[InputFile], ...]:
@@ -124,19 +123,8 @@ def _feed_files(
     yield from feed_large_files(large, pack, cleaner)
 
 
-def _merge(items: Iterable[Visits | Tally]) -> Iterator[Visits | Tally]:
-    tally = Tally()
-
-    def blocks() -> Iterator[Visits]:
-        nonlocal tally
-        for item in items:
-            if isinstance(item, Tally):
-                tally += item
-            else:
-                yield item
-
-    yield from merge_blocks(blocks())
-    yield tally
+def _add_tallies(items: Iterable[Visits | Tally]) -> list[Tally]:
+    return [reduce(iadd, (item for item in items if isinstance(item, Tally)), Tally())]
 
 
 def _estimate_records(files: Sequence[InputFile], cleaner: Cleaner) -> float:

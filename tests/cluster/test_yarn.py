@@ -83,6 +83,7 @@ def test_client_mode_with_encryption_survives_a_lost_executor_and_datanode(
 def test_cluster_mode_stops_at_an_unwritable_output_and_is_not_tried_again(cluster, archive, logs, tmp_path):
     submit = [
         *("spark-submit", "--deploy-mode", "cluster", "--properties-file", cluster.profile),
+        *("--conf", "spark.log.level=INFO"),
         *("--archives", f"{archive}#environment", "affinity_job.py", "run", logs, "--out", "/forbidden/out"),
     ]
     with started(cluster, tmp_path, *submit) as job:

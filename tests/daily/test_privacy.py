@@ -74,10 +74,11 @@ def test_no_user_url_key_or_small_site_is_written_anywhere(records, key_file, tm
     (tmp_path / "users.txt").write_text("subscriber-0007\n")
     (tmp_path / "spark-defaults.conf").write_text(
         f"spark.eventLog.enabled true\nspark.eventLog.compress false\nspark.eventLog.dir {written}/events\n"
+        "spark.log.level INFO\n"
     )
     (tmp_path / "log4j2.properties").write_text(
-        "rootLogger.level = info\nrootLogger.appenderRef.all.ref = all\n"
-        "appender.all.type = Console\nappender.all.name = all\n"
+        "rootLogger.appenderRef.all.ref = all\nappender.all.type = File\nappender.all.name = all\n"
+        f"appender.all.fileName = {written}/info.log\n"
     )
     store = ["--store", str(written / "store"), "--key-file", str(key_file)]
     commands = [
@@ -93,6 +94,7 @@ def test_no_user_url_key_or_small_site_is_written_anywhere(records, key_file, tm
 
     everything = every_byte(written) + done.stdout + done.stderr
     assert b"SparkListenerJobStart" in everything
+    assert b"Starting job" in everything
     assert b"rare-clinic.org" in every_byte(written / "store")
     for secret in (b"subscriber-", b"private-path", b"private-query", KEY, KEY.hex().encode()):
         assert secret not in everything
