@@ -65,7 +65,7 @@ def main():
         if "hdfs" in args.parts:
             compare(logs, ["spark-sql", "mllib"])
         if "executors" in args.parts:
-            cluster.start_yarn()
+            cluster.start_yarn(node_managers=2)
             print_table(
                 ["executors", "seconds", "in tasks", "on the driver", "shuffled bytes a record", "MB to the driver"],
                 [on_executors(cluster, logs, executors, Path(scratch)) for executors in (1, 2)],

@@ -23,7 +23,7 @@ DUCKDB = ("duckdb-join", "duckdb-scipy")
 class Case:
     records: int
     users: int
-    peers: tuple[str, ...] = tuple(PEERS)
+    peers: tuple[str, ...] = ("spark-sql", "mllib", *DUCKDB)
     top: str = "1000"
     sites: int = 65_000
     flags: tuple[object, ...] = ()
@@ -36,7 +36,7 @@ class Case:
 
 CASES = {
     "1m": Case(10**6, 5000),
-    "100m": Case(10**8, 136_000),
+    "100m": Case(10**8, 136_000, tuple(PEERS)),
     "100m-shuffled": Case(10**8, 136_000, flags=("--order", "shuffled")),
     "500m": Case(5 * 10**8, 3_000_000),
     "1b": Case(10**9, 3_000_000, DUCKDB),

@@ -196,6 +196,14 @@ def _scipy_pairs(visits, audiences, floor, rows_at_once=2048):
         return [np.concatenate(column) for column in zip(*found, strict=True)]
 
 
+def through_a_data_frame(path, job):
+    """No peer, but the product's slowest way in, which must not lose to one."""
+    import affinity
+
+    with tempfile.TemporaryDirectory() as scratch:
+        return affinity.run(start_spark().read.parquet(path), Path(scratch), top=job.top).table("pairs")
+
+
 def same_pairs(left: Path, right: Path) -> bool:
     """Whether two Parquet files hold the same pairs with the same counts, in any order and direction."""
 
@@ -213,6 +221,7 @@ PEERS = {
     "mllib": lambda path, job: mllib_pairs(start_spark().read.parquet(path), job),
     "duckdb-join": lambda path, job: duckdb_pairs(path, job, with_scipy=False),
     "duckdb-scipy": lambda path, job: duckdb_pairs(path, job, with_scipy=True),
+    "affinity-data-frame": through_a_data_frame,
 }
 
 

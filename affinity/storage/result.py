@@ -74,7 +74,7 @@ class Result:
 
     def table(self, name: str) -> pa.Table:
         """One of the tables in Arrow, which takes far less memory than pandas."""
-        return pq.ParquetFile(pa.BufferReader(self._read(name))).read()
+        return pq.ParquetFile(tables.arrow_copy(self._read(name))).read()
 
     @property
     def details(self) -> dict[str, Any]:

@@ -120,11 +120,19 @@ def to_csv(table: pa.Table) -> bytes:
     return text.getvalue().encode()
 
 
+def arrow_copy(data: bytes) -> pa.NativeFile:
+    """A reader's thread may drop its source after Python has begun to exit, which aborts if Python owns the bytes."""
+    sink = pa.BufferOutputStream()
+    sink.write(data)
+    return pa.BufferReader(sink.getvalue())
+
+
 def read_columns(data: bytes, names: pa.Array | None = None) -> dict[str, np.ndarray]:
     """Given `names`, a site becomes its position among them. Text is decoded once for each value, not for each row."""
-    schema = pq.ParquetFile(pa.BufferReader(data)).schema_arrow
+    source = arrow_copy(data)
+    schema = pq.ParquetFile(source).schema_arrow
     coded = [field.name for field in schema if field.type == pa.string()]
-    table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=coded).read()
+    table = pq.ParquetFile(source, read_dictionary=coded).read()
 
     def values(title: str, chunk: pa.Array) -> np.ndarray:
         if title not in coded:
