@@ -8,7 +8,7 @@ from affinity import spark
 from affinity.analysis.toolbox.settings import CoreSettings
 from affinity.analysis.wording import plural
 from affinity.cli.limit import add_limit, limit_of, say_rest
-from affinity.cli.options import add_inputs, add_master, add_settings, given_settings
+from affinity.cli.options import add_inputs, add_master, add_settings, add_stored_days, given_settings
 from affinity.cli.output import print_json, print_table, say
 from affinity.errors import UsageError
 from affinity.logs.settings import ReadSettings
@@ -23,9 +23,7 @@ SITES_SHOWN = 12
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
-    parser.add_argument("--store", metavar="DIR", help="read the days --from to --to of this store, instead of logs")
-    parser.add_argument("--allow-missing-days", action="store_true", help="go on if the store lacks some of the days")
-    parser.add_argument("--key-file", metavar="FILE", help="the store's key, which --exclude-users needs with --store")
+    add_stored_days(parser)
     add_master(parser)
     add_settings(parser, CoreSettings, "the cores")
     add_settings(parser, ReadSettings, "reading")

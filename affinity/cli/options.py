@@ -52,6 +52,12 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help="log files, folders or globs, local or on Hadoop")
 
 
+def add_stored_days(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--store", metavar="DIR", help="read the days --from to --to of this store, instead of logs")
+    parser.add_argument("--allow-missing-days", action="store_true", help="go on if the store lacks some of the days")
+    parser.add_argument("--key-file", metavar="FILE", help="the store's key, which --exclude-users needs with --store")
+
+
 def add_out(parser: argparse.ArgumentParser, required: bool = True) -> None:
     parser.add_argument("--out", required=required, metavar="DIR", help="the result folder; replaces an earlier result")
 

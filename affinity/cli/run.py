@@ -3,7 +3,7 @@
 import argparse
 
 from affinity import pipeline, spark
-from affinity.cli.options import add_inputs, add_master, add_out, add_settings, given_settings
+from affinity.cli.options import add_inputs, add_master, add_out, add_settings, add_stored_days, given_settings
 from affinity.cli.summary import print_summary
 from affinity.counting.settings import CountSettings
 from affinity.errors import UsageError
@@ -15,9 +15,7 @@ from affinity.settings import refuse_mistakes
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
     add_out(parser, required=False)
-    parser.add_argument("--store", metavar="DIR", help="read the days --from to --to of this store, instead of logs")
-    parser.add_argument("--allow-missing-days", action="store_true", help="go on if the store lacks some of the days")
-    parser.add_argument("--key-file", metavar="FILE", help="the store's key, which --exclude-users needs with --store")
+    add_stored_days(parser)
     parser.add_argument("--dry-run", action="store_true", help="show how a sample of the logs is read, and stop")
     parser.add_argument("--json", action="store_true", help="print the manifest, or the dry run, as JSON")
     add_master(parser)
